@@ -10,7 +10,8 @@ use crate::{Error, Result};
 /// override it, and reading it while JavaScript writes it is a data race.
 #[derive(Debug, Clone)]
 pub struct Env {
-    variables: Arc<BTreeMap<String, Option<String>>>,
+    /// So few that a scan, which mostly compares lengths, beats a map.
+    variables: Arc<[(String, Option<String>)]>,
     /// The names that were asked for. Kept only for a whole environment.
     asked: Option<Arc<Mutex<BTreeSet<String>>>>,
 }
@@ -26,20 +27,19 @@ impl Env {
 
     /// An environment in which every other name is unset.
     pub fn whole(variables: BTreeMap<String, Option<String>>) -> Self {
-        Self { variables: variables.into(), asked: Some(Arc::default()) }
+        Self { variables: variables.into_iter().collect(), asked: Some(Arc::default()) }
     }
 
     /// An environment that answers only for these names. Copying all of `process.env` costs more than a call, so
     /// the addon passes what [`Self::names_asked`] listed last time, and repeats the call if that falls short.
     pub fn partial(variables: BTreeMap<String, Option<String>>) -> Self {
-        Self { variables: variables.into(), asked: None }
+        Self { variables: variables.into_iter().collect(), asked: None }
     }
 
     /// The same environment, with `name` set.
     pub fn with(&self, name: &str, value: String) -> Self {
-        let mut changed = self.clone();
-        Arc::make_mut(&mut changed.variables).insert(name.to_owned(), Some(value));
-        changed
+        let others = self.variables.iter().filter(|(own, _)| own != name).cloned();
+        Self { variables: others.chain([(name.to_owned(), Some(value))]).collect(), asked: self.asked.clone() }
     }
 
     /// The names that the kernel looked up in a whole environment.
@@ -49,7 +49,7 @@ impl Env {
 
     /// The value of `name`, which may be empty.
     pub(crate) fn get(&self, name: &str) -> Result<Option<&str>> {
-        let value = self.variables.get(name);
+        let value = self.variables.iter().find(|(own, _)| own == name).map(|(_, value)| value);
         match &self.asked {
             Some(asked) => drop(asked.lock().insert(name.to_owned())),
             None if value.is_none() => return Err(Error::unsupplied_variable(name)),

@@ -15,11 +15,10 @@ use crate::Result;
 use crate::secrets::gather_texts;
 use crate::tool::{Callable, Tool};
 
-#[expect(clippy::large_enum_variant, reason = "nearly every call is a request, and one lives at a time")]
 pub(super) enum Action {
-    Send(Request, Arc<Tool>),
+    Send(Box<Request>, Arc<Tool>),
     Run(Invocation),
-    Perform(Plan),
+    Perform(Box<Plan>),
 }
 
 pub(super) async fn build(
@@ -42,7 +41,9 @@ pub(super) async fn build(
             trail.note_request(&request);
             Action::Send(request, tool.clone())
         }
-        Callable::Workflow(own) => Action::Perform(Box::pin(workflow::prepare(own, layers, context, trail)).await?),
+        Callable::Workflow(own) => {
+            Action::Perform(Box::pin(workflow::prepare(own, layers, context, trail)).await?.into())
+        }
         Callable::Function(own) => Action::Run(Box::pin(function::prepare(own, layers, context, trail, abort)).await?),
     })
 }

@@ -117,7 +117,7 @@ impl Kernel {
 
 /// `None` if the call has to be judged again.
 async fn send(
-    allowed: Allowed<Request>,
+    allowed: Allowed<Box<Request>>,
     tool: &Arc<Tool>,
     context: &Context<'_>,
     trail: &mut Trail<'_>,
@@ -155,7 +155,7 @@ async fn run(
 
 /// [`send`], for a workflow. Each step is a call of its own.
 async fn perform(
-    allowed: Allowed<workflow::Plan>,
+    allowed: Allowed<Box<workflow::Plan>>,
     context: &Context<'_>,
     trail: &mut Trail<'_>,
     mut abort: Abort<'_>,

@@ -195,6 +195,8 @@ impl Set {
     fn has(&self, scalar: &Scalar<'_>, restricts: bool) -> bool {
         match scalar.identity(restricts) {
             Some(number) => self.numbers.binary_search(number).is_ok(),
+            // Equality looks at the lengths first, which order cannot.
+            None if self.texts.len() <= 8 => self.texts.iter().any(|text| text == scalar.text),
             None => self.texts.binary_search_by(|text| text.as_str().cmp(scalar.text)).is_ok(),
         }
     }

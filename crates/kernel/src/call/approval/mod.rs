@@ -54,14 +54,12 @@ pub(super) struct Consent {
     pub is_stored: bool,
 }
 
-#[expect(clippy::large_enum_variant, reason = "nearly every call is a request, and one lives at a time")]
 pub(super) enum Work {
-    Send(Allowed<Request>, Arc<Tool>),
+    Send(Allowed<Box<Request>>, Arc<Tool>),
     Run(Allowed<Invocation>),
-    Perform(Allowed<Plan>),
+    Perform(Allowed<Box<Plan>>),
 }
 
-#[expect(clippy::large_enum_variant, reason = "nearly every call goes on, and one lives at a time")]
 pub(super) enum Next {
     Go(Work),
     /// Nothing is to be sent: this was a dry run, or the call has been made in its caller's place.

@@ -21,7 +21,7 @@ use crate::{Category, Error, Result};
 
 /// A request that is complete.
 pub(super) struct Signed {
-    request: Request,
+    request: Box<Request>,
     stored: Option<(Stored, usize)>,
 }
 
@@ -39,7 +39,7 @@ enum Choice<'a> {
 }
 
 pub(super) async fn attach(
-    mut allowed: Allowed<Request>,
+    mut allowed: Allowed<Box<Request>>,
     tool: &Tool,
     context: &Context<'_>,
     trail: &mut Trail<'_>,
@@ -97,12 +97,12 @@ pub(super) async fn renew(
 }
 
 /// Fails as [`attach`] would for want of a credential, and refreshes nothing.
-pub(super) async fn check(mut request: Request, tool: &Tool, context: &Context<'_>) -> Result<()> {
+pub(super) async fn check(mut request: Box<Request>, tool: &Tool, context: &Context<'_>) -> Result<()> {
     choose(&mut request, tool, context, context.call.made_at).await.map(drop)
 }
 
 /// The request of a dry run, which needs no credential and shows the place of one that there is.
-pub(super) async fn preview(mut request: Request, tool: &Tool, context: &Context<'_>) -> Result<Request> {
+pub(super) async fn preview(mut request: Box<Request>, tool: &Tool, context: &Context<'_>) -> Result<Box<Request>> {
     let outcome = choose(&mut request, tool, context, context.call.made_at).await.and_then(|choice| match choice {
         Choice::Stored(stored, place) => stored.put(&mut request, place, tool, context),
         Choice::Made(_) => Ok(()),

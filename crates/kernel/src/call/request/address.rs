@@ -1,7 +1,7 @@
 //! The URL of a request.
 
 use swytchcode_wreken::{Location, Piece, Style, StyleKind};
-use url::{Position, Url};
+use url::Url;
 
 use super::encode::{Pairs, inline};
 use super::shown::{REDACTED, Secrets};
@@ -38,17 +38,18 @@ pub(super) fn build(base: &Url, routed: &Routed, tool: &Tool, secrets: &Secrets)
             tool.input(Location::Query, key).is_some() || tool.credentials.takes(Location::Query, key)
         })?;
     }
-    let mut text = base[..Position::AfterPath].trim_end_matches('/').to_owned() + &fill(&tool.endpoint.path, false);
+    let path_of = |hides| base.path().trim_end_matches('/').to_owned() + &fill(&tool.endpoint.path, hides);
     let queries = [base.query().unwrap_or_default(), &fill(&tool.endpoint.query, false), &pairs.urlencoded()?];
-    for (index, query) in queries.into_iter().filter(|query| !query.is_empty()).enumerate() {
-        text.extend([if index == 0 { "?" } else { "&" }, query]);
-    }
-    if text.len() > MAX_URL_BYTES {
+    let query = queries.into_iter().filter(|query| !query.is_empty()).collect::<Vec<_>>().join("&");
+    // Only these parts are set, so no value can reach the host.
+    let mut url = base.clone();
+    url.set_fragment(None);
+    url.set_path(&path_of(false));
+    url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
+    if url.as_str().len() > MAX_URL_BYTES {
         let cause = format!("the URL would be longer than the limit of {MAX_URL_BYTES} bytes");
         return Err(Error::new(Category::Validation, cause, "Pass shorter path and query values."));
     }
     let has_secret = tool.endpoint.slots().any(|(name, _)| secrets.hides(name));
-    let shown_path =
-        has_secret.then(|| base.path().trim_end_matches('/').to_owned() + &fill(&tool.endpoint.path, true));
-    Ok((Url::parse(&text).map_err(Error::internal)?, shown_path))
+    Ok((url, has_secret.then(|| path_of(true))))
 }

@@ -33,6 +33,9 @@ pub(in crate::call) enum Encoding {
 
 impl Encoding {
     pub fn of(content_type: &str) -> Self {
+        if content_type == "application/json" {
+            return Self::Json;
+        }
         let essence = content_type.split(';').next().unwrap_or_default().trim();
         let is = |name: &str| essence.eq_ignore_ascii_case(name);
         if essence.rsplit(['/', '+']).next().is_some_and(|suffix| suffix.eq_ignore_ascii_case("json")) {

@@ -53,7 +53,8 @@ pub(super) struct Request {
     pub save_to: Option<PathBuf>,
 }
 
-pub(super) fn build(mut routed: Routed, project: &Snapshot, tool: &Tool, call: &Call) -> Result<Request> {
+/// Boxed, since it is handed from step to step.
+pub(super) fn build(mut routed: Routed, project: &Snapshot, tool: &Tool, call: &Call) -> Result<Box<Request>> {
     let (base, is_for_mock) = base_url::choose(project, tool, &call.env)?;
     let method = Method::from_bytes(tool.http.method.as_bytes()).map_err(|_| {
         let cause = format!("{} has the METHOD {:?}, which is not an HTTP method", tool.id, tool.http.method);
@@ -76,7 +77,7 @@ pub(super) fn build(mut routed: Routed, project: &Snapshot, tool: &Tool, call: &
     let (body, content_type) = Body::new(value.as_ref(), &content_type, tool)?;
     let headers = headers::build(&routed, tool, &call.options, &body, content_type, &mut secrets)?;
     let values = Values::new(routed, value, is_form, tool);
-    Ok(Request {
+    Ok(Box::new(Request {
         method,
         url,
         shown_path,
@@ -89,7 +90,7 @@ pub(super) fn build(mut routed: Routed, project: &Snapshot, tool: &Tool, call: &
         values,
         if_rejected: None,
         save_to: None,
-    })
+    }))
 }
 
 impl Request {

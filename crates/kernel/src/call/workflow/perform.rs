@@ -27,7 +27,7 @@ struct Stop {
 }
 
 pub(in crate::call) async fn perform(
-    mut cleared: Cleared<Plan>,
+    mut cleared: Cleared<Box<Plan>>,
     context: &Context<'_>,
     trail: &mut Trail<'_>,
     mut abort: Abort<'_>,
