@@ -60,6 +60,16 @@ runTable({
     call: [CHARGE, { amount: 101, password: "hunter2" }],
     refused: ["approval_required", /Charge 101 with \[REDACTED\]\?/],
   },
+  "a rule without a message gives its description": {
+    setUp: policies({ ...rule("REQUIRES_APPROVAL", OVER, null), name: "Large", description: "Finance checks these" }),
+    call: [CHARGE, { amount: 101 }],
+    refused: ["approval_required", /Finance checks these/],
+  },
+  "a rule without a message or a description gives its name": {
+    setUp: policies({ ...rule("POLICY_BLOCKED", OVER, null), name: "Large charges" }),
+    call: [CHARGE, { amount: 101 }],
+    refused: ["policy_denied", /^blocked by policy "policy_blocked": Large charges/],
+  },
   "a block beats an approval": {
     setUp: policies(rule("REQUIRES_APPROVAL", OVER), rule("POLICY_BLOCKED", OVER, "no")),
     call: [CHARGE, { amount: 101 }],

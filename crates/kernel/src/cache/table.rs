@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::Fingerprint;
 
 /// Raise the number with any change to this layout or to what a format compiles to.
-const VERSION: &str = concat!("8/", env!("CARGO_PKG_VERSION"));
+const VERSION: &str = concat!("9/", env!("CARGO_PKG_VERSION"));
 /// A bucket's offset and length, and the CRC of those and of its records.
 const BUCKET_BYTES: u64 = 12;
 /// So that a key which is absent seldom lands on one of a few large records.

@@ -20,9 +20,6 @@ pub(crate) static FORMAT: Format = Format {
     next_step: "Fix that in policies.json, and check it with `swytchcode policy validate`. Until then every call is refused.",
 };
 
-/// What only people and `policy validate` read of a rule.
-const NOT_FOR_CALLS: [&str; 3] = ["name", "description", "tests"];
-
 /// A file that is known to be sound, or none.
 pub(crate) struct PolicyFile {
     file: Option<Arc<Compiled>>,
@@ -37,7 +34,8 @@ fn compile(text: &str) -> Result<Records, String> {
     let mut written = if let Some(Json::List(rules)) = frame.shift_remove("policies") { rules } else { Vec::new() };
     for rule in &mut written {
         if let Json::Object(members) = rule {
-            members.retain(|key, _| !NOT_FOR_CALLS.contains(&key.as_str()));
+            // Only `policy validate` reads them.
+            members.shift_remove("tests");
         }
     }
     // A target's record has `POSITION RULE` for each of its rules, between tabs, which compact JSON never holds.
