@@ -197,6 +197,18 @@ for (const [transport, optionsOf] of Object.entries(TRANSPORTS)) {
       );
     });
 
+    test("a large reply arrives under fake timers", async (t) => {
+      const { project } = await shop(t, reply(200, { text: "a".repeat(2_000_000) }));
+      const { stdout, code } = await node(`
+        import { createRequire } from "node:module";
+        import { mock } from "node:test";
+        mock.timers.enable();
+        for (const call of [exec, createRequire(process.cwd() + "/")("@swytchcode/runtime").exec]) {
+          console.log((await call("${STATUS}", {}, ${JSON.stringify(optionsOf(project))})).data.text.length);
+        }`);
+      assert.deepEqual([stdout, code], ["2000000\n2000000\n", 0]);
+    });
+
     test("Node waits for a call and then exits by itself, also from workers", async (t) => {
       const slowly = (hit, response) => hit.url === "/status" && setTimeout(reply(200, {}), 50, hit, response);
       const { project } = await shop(t, slowly);

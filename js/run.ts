@@ -1,5 +1,6 @@
+import { once } from "node:events";
 import { resolve } from "node:path";
-import { setImmediate } from "node:timers/promises";
+import { MessageChannel } from "node:worker_threads";
 import { definitionsOf } from "./define-tool.js";
 import { kernelError, localError, type SwytchcodeError, usageError } from "./errors.js";
 import { isObject, variable } from "./options.js";
@@ -51,9 +52,8 @@ export async function run(
   questions?.end();
   if (ending.exitCode !== 0 && (ending.exitCode !== PROVIDER_FAILED || ending.output === ""))
     throw errorOf(ending, job);
-  // Making the text took one turn of the event loop, and parsing it gets another. One immediate would still run in
-  // the same turn, before any timer.
-  if (ending.output.length > LARGE_OUTPUT) await setImmediate().then(() => setImmediate());
+  // Making the text took one turn of the event loop, and parsing it gets another.
+  if (ending.output.length > LARGE_OUTPUT) await nextTurn();
   const result = resultOf(ending.output, raw);
   if (ending.exitCode === PROVIDER_FAILED && options.throwOnError) {
     const error = errorOf(ending, job);
@@ -61,6 +61,14 @@ export async function run(
     throw error;
   }
   return result;
+}
+
+/** By a message, since an immediate would still run in this turn, and never under a test's fake timers. */
+async function nextTurn(): Promise<void> {
+  const { port1, port2 } = new MessageChannel();
+  port2.postMessage(null);
+  await once(port1, "message");
+  port1.close();
 }
 
 /** Chosen once, before the call. A refusal on one transport is never tried again on the other. */
