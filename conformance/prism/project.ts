@@ -44,6 +44,11 @@ export function importProject(cwd: string, file: string, url: string): Project {
   const toolingFile = path.join(cwd, ".swytchcode", "tooling.json");
   const tooling = JSON.parse(fs.readFileSync(toolingFile, "utf8"));
   fs.writeFileSync(toolingFile, JSON.stringify({ ...tooling, permissions: { network: ["127.0.0.1"] } }));
+  // A request that makes Prism fail would do so again, after a pause.
+  const manifestFile = path.join(cwd, ".swytchcode", "integrations", "manifest.json");
+  const manifest: Record<string, { execution_policy?: object }> = JSON.parse(fs.readFileSync(manifestFile, "utf8"));
+  for (const entry of Object.values(manifest)) entry.execution_policy = { max_retries: 0 };
+  fs.writeFileSync(manifestFile, JSON.stringify(manifest));
 
   const methods: Method[] = JSON.parse(swy("list", "methods", "--json"));
   return {
