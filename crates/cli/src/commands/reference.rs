@@ -64,7 +64,8 @@ fn row(argument: &Arg) -> String {
     let short = argument.get_short().map(|short| format!("-{short}, ")).unwrap_or_default();
     let mut meaning = argument.get_long_help().or(argument.get_help()).map(ToString::to_string).unwrap_or_default();
     if argument.get_action().takes_values() {
-        let defaults: Vec<_> = argument.get_default_values().iter().map(|value| value.to_string_lossy()).collect();
+        let defaults = argument.get_default_values().iter().filter(|_| !argument.is_hide_default_value_set());
+        let defaults: Vec<_> = defaults.map(|value| value.to_string_lossy()).collect();
         let choices = argument.get_possible_values();
         let choices: Vec<_> = choices.iter().map(|choice| choice.get_name().into()).collect();
         for (label, values) in [("default", defaults), ("one of", choices)] {

@@ -16,7 +16,7 @@ pub enum Action {
   swytchcode serve token create ada --scope read,approve
   swytchcode serve token create support-agent --scope exec --grant 'stripe:read' --tenant acme")]
     Create {
-        /// Who holds it. The audit log names approvers by it
+        /// Who holds it. The audit log names callers and approvers by it
         name: String,
 
         /// What it may do. No token has both exec and approve
