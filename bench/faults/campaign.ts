@@ -95,7 +95,9 @@ async function judge({ provider, cwd, env, reports, kills }: Stage): Promise<Fin
   const swy = (...args: string[]) => promisify(execFile)(BINARY, args, { cwd, env });
   await swy("audit", "verify");
   const lines = readFileSync(join(cwd, ".swytchcode/state/audit.jsonl"), "utf8").trim().split("\n");
-  const records = lines.map((line) => JSON.parse(line) as { path: string; outcome: string; attempts: number });
+  // A kill can cut a line short. That is no record, so the provider must not have seen its call.
+  const whole = lines.filter((line) => /"hash":"\w{64}"}$/.test(line));
+  const records = whole.map((line) => JSON.parse(line) as { path: string; outcome: string; attempts: number });
   const logged = Map.groupBy(records, (record) => record.path);
   const breaches = [...provider.breaches];
   const [effects, outcomes] = [new Map<number, number>(), new Map<string, number>()];
