@@ -71,6 +71,9 @@ async function stalls(): Promise<void> {
   ]);
 }
 
+// The peers that are written in JavaScript reach their speed only after some thousands of calls.
+await measure(setUp({ name: "warm-up" }, api));
+
 const rows: [string, Record<string, number>][] = [];
 for (const scenario of wanted) {
   console.error(`Timing ${scenario.name}`);

@@ -41,8 +41,6 @@ export const SCENARIOS: Scenario[] = [
   { name: "5,000 tools", tools: 5_000 },
   { name: "HTTPS", isSecure: true },
   { name: "a write of 1 KB", bodyBytes: 1_000 },
-  { name: "a reply of 10 MB", repo: "large" },
-  { name: "a body of 10 MB", bodyBytes: 10_000_000 },
   { name: "1,000 policies on other tools", policies: thousand((index) => [`other.tool${index}`]), isOursAlone: true },
   { name: "1,000 policies on this tool", policies: thousand(() => ["github.*"]), isOursAlone: true },
   {
@@ -52,6 +50,9 @@ export const SCENARIOS: Scenario[] = [
   },
   { name: "a write with an idempotency key", bodyBytes: 1_000, hasKey: true, isOursAlone: true },
   { name: "a workflow of three reads", isWorkflow: true, isOursAlone: true },
+  // Last, since they leave a large heap, which makes every later spawn from this process slower.
+  { name: "a reply of 10 MB", repo: "large" },
+  { name: "a body of 10 MB", bodyBytes: 10_000_000 },
 ];
 
 function describe(url: string, { tools = 1, bodyBytes }: Scenario): Setting["description"] {
