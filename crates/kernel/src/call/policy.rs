@@ -38,20 +38,20 @@ pub(super) async fn check(permitted: Permitted, tool: &Callable, context: &Conte
     }
     let variables = rules.variables().iter().map(|name| context.call.env.get(name)).collect::<Result<Vec<_>>>()?;
     let hides = |name: &str| action.hides(name);
-    let (verdict, case) = if rules.has_history() && matches!(&action, Action::Perform(plan) if plan.is_resumed) {
+    let asked = || with_facts(tool.id(), action.values(), &variables, &hides, |facts| rules.history_use(facts));
+    let decide =
+        |history| with_facts(tool.id(), action.values(), &variables, &hides, |facts| rules.decide(facts, &history));
+    let (verdict, case) = if !rules.has_history() {
+        (decide(History::default()), None)
+    } else if matches!(&action, Action::Perform(plan) if plan.is_resumed) {
         // A run that goes on has spent its budget, and is not held against it a second time. All other rules hold.
-        let asked = with_facts(tool.id(), action.values(), &variables, &hides, |facts| rules.history_use(facts));
-        let read = async {
-            let mut change = context.state()?.begin(context.tenant()).await?;
-            Ok::<_, Error>(ledger(context).read(&mut *change, &asked).await?)
-        };
-        let history = History { seen: Box::pin(read).await?.seen, ..History::default() };
-        (with_facts(tool.id(), action.values(), &variables, &hides, |facts| rules.decide(facts, &history)), None)
-    } else if rules.has_history() {
+        let seen = Box::pin(read_history(asked(), context)).await?.seen;
+        (decide(History { seen, ..History::default() }), None)
+    } else {
         let case = Case {
             tool: tool.id().to_owned(),
             values: action.values().clone(),
-            asked: with_facts(tool.id(), action.values(), &variables, &hides, |facts| rules.history_use(facts)),
+            asked: asked(),
             variables: variables.iter().map(|value| value.map(str::to_owned)).collect(),
         };
         let judge = async {
@@ -60,13 +60,6 @@ pub(super) async fn check(permitted: Permitted, tool: &Callable, context: &Conte
             Ok::<_, Error>(change.commit().await.map(|()| verdict)?)
         };
         (Box::pin(judge).await?, Some(Box::new(case)))
-    } else {
-        (
-            with_facts(tool.id(), action.values(), &variables, &hides, |facts| {
-                rules.decide(facts, &History::default())
-            }),
-            None,
-        )
     };
     Ok(Judged { action, verdict, rules, case, _made_here: () })
 }
@@ -84,10 +77,16 @@ pub(super) async fn check_ahead(
     let mut history = History::default();
     if rules.has_history() {
         let asked = with_facts(id, values, &variables, &hides, |facts| rules.history_use(facts));
-        history = ledger(context).read(&mut *context.state()?.begin(context.tenant()).await?, &asked).await?;
+        history = read_history(asked, context).await?;
     }
     let verdict = with_facts(id, values, &variables, &hides, |facts| rules.certain_refusal(facts, deferred, &history));
     verdict.as_ref().and_then(refusal).map_or(Ok(()), Err)
+}
+
+/// For a verdict that nothing is spent on, so its transaction is not committed.
+async fn read_history(asked: HistoryUse, context: &Context<'_>) -> Result<History> {
+    let mut change = context.state()?.begin(context.tenant()).await?;
+    Ok(ledger(context).read(&mut *change, &asked).await?)
 }
 
 impl Case {
