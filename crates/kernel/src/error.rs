@@ -116,7 +116,8 @@ impl Error {
         Self { needs_whole_env: true, ..Self::internal(format!("the host did not supply {name}")) }
     }
 
-    pub(crate) fn retryable(mut self, retryable: bool) -> Self {
+    /// Says whether the same call may succeed later.
+    pub fn retryable(mut self, retryable: bool) -> Self {
         self.report.retryable = retryable;
         self
     }

@@ -2,13 +2,13 @@ use std::cell::LazyCell;
 
 use serde::Serialize;
 use swytchcode_kernel::manage::{self, Install, Integration, Repin};
-use swytchcode_kernel::{Category, Error, Result};
+use swytchcode_kernel::{Category, Error, Result, WORKFLOWS};
 
 use super::matching::{Match, match_tools};
 use super::{Described, Importer, bundle_hash, in_place, known_ids, or_without_team, recorded, recorded_source};
 use crate::catalog;
 use crate::ids::Ids;
-use crate::team::{self, Server, WORKFLOWS};
+use crate::team::{self, Server};
 
 /// How the missing bundles would be brought back. Nothing is written until [`Importer::restore`].
 #[derive(Default, Serialize)]

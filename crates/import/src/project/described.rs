@@ -1,12 +1,12 @@
 use serde_json::{Map, Value, json};
-use swytchcode_kernel::WREKENFILE;
 use swytchcode_kernel::manage::Integration;
+use swytchcode_kernel::{WORKFLOWS, WREKENFILE};
 
 use super::{EXAMPLES, bundle_hash, recorded};
 use crate::catalog;
 use crate::convert::{Bundle, Converted};
 use crate::ids::Ids;
-use crate::team::{self, Shared, WORKFLOWS};
+use crate::team::{self, Shared};
 
 /// The manifest's key for the hashes of the files beside a team's Wrekenfile.
 pub const OTHER_HASHES: &str = "files_sha256";

@@ -11,7 +11,7 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 use swytchcode_json::sha256_hex;
 use swytchcode_kernel::manage::{Drift, Install, Integration, Inventory, Repin};
-use swytchcode_kernel::{Category, Error, IntegrationId, Result, WREKENFILE, did_you_mean, quoted};
+use swytchcode_kernel::{Category, Error, IntegrationId, Result, WORKFLOWS, WREKENFILE, did_you_mean, quoted};
 use swytchcode_wreken::Wrekenfile;
 
 pub use self::bootstrap::{Adoption, Restoration};
@@ -23,7 +23,7 @@ use crate::catalog;
 use crate::convert::{Bundle, convert};
 use crate::ids::Ids;
 use crate::source::Source;
-use crate::team::{Server, Teams, WORKFLOWS};
+use crate::team::{Server, Teams};
 
 /// The file beside a Wrekenfile that holds example replies by id.
 pub const EXAMPLES: &str = "examples.json";

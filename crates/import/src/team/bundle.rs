@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use swytchcode_json::sha256_hex;
 use swytchcode_kernel::manage::check_manifest_entry;
-use swytchcode_kernel::{Category, Error, IntegrationId, Result, WREKENFILE, quoted};
+use swytchcode_kernel::{Category, Error, IntegrationId, Result, WORKFLOWS, WREKENFILE, quoted};
 
 use super::server::Offer;
 use super::{Address, Server, Teams};
@@ -13,8 +13,6 @@ use crate::EXAMPLES;
 use crate::convert::Converted;
 use crate::source::http::TIMEOUT;
 
-/// The file beside a Wrekenfile that holds the workflows that could be listed.
-pub const WORKFLOWS: &str = "workflows.json";
 /// The keys of a manifest entry that say how an API is called. The others record the server's own import.
 const SETTINGS: [&str; 9] = [
     "production_endpoint",

@@ -10,7 +10,7 @@ use swytchcode_credentials::Secret;
 use swytchcode_kernel::{Category, Env, Error, Result, is_secure};
 use url::Url;
 
-pub(crate) use self::bundle::{Shared, WORKFLOWS, is_source};
+pub(crate) use self::bundle::{Shared, is_source};
 use self::logins::Logins;
 pub use self::server::{Identity, Server};
 

@@ -1,8 +1,8 @@
 //! Removing the oldest records, while other processes append.
 //!
-//! In a database, each cut is one transaction. Of a file, what stays is copied to a draft, which gets a record of the prune and is then renamed over the log. The log itself
-//! is never changed, so a kill or a full disk loses nothing. Writers wait only while the last few lines are copied,
-//! and then notice the new file as they would a rotation.
+//! In a database, each cut is one transaction. Of a file, what stays is copied to a draft, which gets a record of the
+//! prune and is then renamed over the log. The log itself is never changed, so a kill or a full disk loses nothing.
+//! Writers wait only while the last few lines are copied, and then notice the new file as they would a rotation.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};

@@ -9,8 +9,7 @@ use reqwest::{Method, RequestBuilder};
 use swytchcode_credentials::oauth::{Endpoint, Form};
 
 use super::secure_url;
-use crate::call::Clients;
-use crate::{Env, Kernel, Result};
+use crate::{Downloads, Env, Kernel, Result};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_REPLY_BYTES: usize = 1 << 20;
@@ -38,11 +37,11 @@ impl ServerUrl {
             builder = authorization.into_iter().fold(builder, |builder, value| builder.header(AUTHORIZATION, value));
         }
         let (client, request) = builder.build_split();
-        let mut request = request.map_err(Clients::cause_of)?;
+        let mut request = request.map_err(Downloads::cause_of)?;
         *request.method_mut() = method;
-        let mut reply = client.execute(request).await.map_err(Clients::cause_of)?;
+        let mut reply = client.execute(request).await.map_err(Downloads::cause_of)?;
         let mut body = Vec::new();
-        while let Some(chunk) = reply.chunk().await.map_err(Clients::cause_of)? {
+        while let Some(chunk) = reply.chunk().await.map_err(Downloads::cause_of)? {
             body.extend(chunk);
             if body.len() > MAX_REPLY_BYTES {
                 return Err(format!("its reply is larger than the limit of {} MiB", MAX_REPLY_BYTES >> 20));

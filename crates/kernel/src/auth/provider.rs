@@ -155,13 +155,14 @@ impl Provider {
         let servers = described.iter().map(|bundle| Server::described(&bundle.security_schemes, base_urls.first()));
         let server = servers.chain([for_mode(&listed)]).fold(for_mode(&own), Server::or);
         let scope_names = listed.scope_names.into_iter().chain(own.scope_names).collect();
-        let (needed, undescribed) = self.described_scopes(&scope_names)?;
+        let tools = self.tools()?;
+        let (needed, undescribed) = self.described_scopes(&tools, &scope_names)?;
         let by_path = |tool: &Arc<Tool>| {
             let mut tables = [&own.scopes_by_path, &listed.scopes_by_path].into_iter();
             tables.find_map(|table| scopes_at(table, &tool.http.method, &tool.http.endpoint))
         };
         let by_path: Vec<_> = undescribed.iter().map(by_path).collect();
-        let covers_all = !self.tools()?.is_empty() && by_path.iter().all(Option::is_some);
+        let covers_all = !tools.is_empty() && by_path.iter().all(Option::is_some);
         // The catalog's scopes are a guess at common use. Those that a user or 2.x wrote are meant.
         let is_meant = !own.scopes.is_empty() && own.scopes != listed.scopes;
         let general = if is_meant {
@@ -184,13 +185,17 @@ impl Provider {
         Ok(Known { facts, needed })
     }
 
-    /// The scopes of the listed tools, and the tools that the description gives none.
-    fn described_scopes(&self, names: &IndexMap<String, Option<String>>) -> Result<(Vec<String>, Vec<Arc<Tool>>)> {
+    /// The scopes of `tools`, and those tools that the description gives none.
+    fn described_scopes(
+        &self,
+        tools: &[Arc<Tool>],
+        names: &IndexMap<String, Option<String>>,
+    ) -> Result<(Vec<String>, Vec<Arc<Tool>>)> {
         let (mut scopes, mut undescribed) = (IndexSet::new(), Vec::new());
-        for tool in self.tools()? {
+        for tool in tools {
             let definition = self.project.bundle(&tool.integration).definition(&tool.id)?;
             let own = definition.map(|definition| definition.method.scopes).unwrap_or_default();
-            undescribed.extend(own.is_empty().then_some(tool));
+            undescribed.extend(own.is_empty().then(|| tool.clone()));
             scopes.extend(own.into_iter().filter_map(|scope| names.get(&scope).cloned().unwrap_or(Some(scope))));
         }
         Ok((scopes.into_iter().collect(), undescribed))

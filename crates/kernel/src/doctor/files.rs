@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::report::{Check, Finding, Findings};
 use crate::cache::{Format, Source};
-use crate::project::{INTEGRATIONS, MANIFEST, MANIFEST_FORMAT, TOOLING, TOOLING_FORMAT, policies};
+use crate::project::{MANIFEST, MANIFEST_FORMAT, POLICIES, TOOLING, TOOLING_FORMAT, policies};
 use crate::{Env, Result};
 
 /// Which of them are absent or well formed.
@@ -29,6 +29,6 @@ pub(super) fn check(root: &Path, env: &Env, findings: &mut Findings) -> Result<S
     Ok(Sound {
         tooling: is_sound(TOOLING, &TOOLING_FORMAT, "the tools"),
         manifest: is_sound(MANIFEST, &MANIFEST_FORMAT, "endpoints and credentials"),
-        policies: is_sound(&format!("{INTEGRATIONS}/policies.json"), &policies::FORMAT, "the policies"),
+        policies: is_sound(POLICIES, &policies::FORMAT, "the policies"),
     })
 }

@@ -18,7 +18,7 @@ pub use self::findings::{Finding, FindingKind};
 use self::tools::Tools;
 pub use self::validate::{TestResult, Validation};
 use crate::manage::edit::{Document, Edit};
-use crate::project::INTEGRATIONS;
+use crate::project::POLICIES;
 use crate::project::policies::FORMAT;
 use crate::text::{did_you_mean, quoted};
 use crate::{Category, Env, Error, Kernel, Result};
@@ -102,7 +102,7 @@ fn refuse_dead(rule: &Rule, findings: &[Finding], tools: &Tools<'_>) -> Result<(
 }
 
 fn path(root: &Path) -> PathBuf {
-    root.join(INTEGRATIONS).join("policies.json")
+    root.join(POLICIES)
 }
 
 fn open(root: &Path) -> Result<Document> {

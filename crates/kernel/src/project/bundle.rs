@@ -15,6 +15,8 @@ use crate::{Category, Error, Result};
 
 /// The file that makes a folder a bundle.
 pub const WREKENFILE: &str = "wrekenfile.yaml";
+/// The file beside it that holds the workflows that could be listed.
+pub const WORKFLOWS: &str = "workflows.json";
 
 pub(crate) static FORMAT: Format = Format {
     compile,

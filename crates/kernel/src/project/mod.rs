@@ -22,8 +22,8 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use swytchcode_json::Json;
 
-pub use self::bundle::WREKENFILE;
 pub(crate) use self::bundle::{Bundle, FORMAT as BUNDLE_FORMAT, is_request};
+pub use self::bundle::{WORKFLOWS, WREKENFILE};
 pub use self::entry::{Approval, Risk};
 pub(crate) use self::entry::{Entry, EntryKind};
 pub use self::integration::{IntegrationId, variable_name};
@@ -42,6 +42,7 @@ pub(crate) const FOLDER: &str = ".swytchcode";
 pub(crate) const STATE: &str = ".swytchcode/state";
 pub(crate) const TOOLING: &str = ".swytchcode/tooling.json";
 pub(crate) const MANIFEST: &str = ".swytchcode/integrations/manifest.json";
+pub(crate) const POLICIES: &str = ".swytchcode/integrations/policies.json";
 pub(crate) const INTEGRATIONS: &str = ".swytchcode/integrations";
 
 /// The projects that this kernel has met, by root folder.
@@ -103,7 +104,7 @@ impl Project {
             state_dir: root.join(STATE),
             tooling: Source::new(root.join(TOOLING), &tooling::FORMAT),
             manifest: Source::new(root.join(MANIFEST), &manifest::FORMAT),
-            policies: Source::new(root.join(INTEGRATIONS).join("policies.json"), &policies::FORMAT),
+            policies: Source::new(root.join(POLICIES), &policies::FORMAT),
             bundles: Mutex::default(),
             last: Mutex::default(),
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use swytchcode_json::{Json, Object};
 
-use crate::project::{FOLDER, Snapshot};
+use crate::project::{FOLDER, Snapshot, WORKFLOWS};
 use crate::{Category, Error, IntegrationId, Result, files, text};
 
 const MAX_FILE_BYTES: usize = 64 << 20;
@@ -43,8 +43,7 @@ pub(crate) fn available(project: &Snapshot) -> (Vec<Available>, Vec<Error>) {
     let mut own: Vec<_> = folder.into_iter().flatten().flatten().map(|file| file.path()).collect();
     own.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
     own.sort();
-    let bundled =
-        project.installed().into_iter().map(|id| (project.bundle_folder(&id).join("workflows.json"), Some(id)));
+    let bundled = project.installed().into_iter().map(|id| (project.bundle_folder(&id).join(WORKFLOWS), Some(id)));
     let (mut found, mut faults) = (Vec::new(), Vec::new());
     for (path, integration) in own.into_iter().map(|path| (path, None)).chain(bundled) {
         match (read(&path), &integration) {

@@ -27,9 +27,7 @@ impl Refusal {
 
     /// For what was not begun, and may be asked for again.
     pub fn for_now(status: StatusCode, category: Category, cause: impl Into<String>) -> Self {
-        let mut report = Error::new(category, cause, "Nothing was sent. Try again in a moment.").report().clone();
-        report.retryable = true;
-        Self(status, report.into())
+        Self(status, Error::new(category, cause, "Nothing was sent. Try again in a moment.").retryable(true))
     }
 }
 

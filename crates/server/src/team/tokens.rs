@@ -33,7 +33,7 @@ pub enum Scope {
 /// All that is known of a token. Its secret is not.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Token {
-    /// Who holds it. It is the approver in the audit log.
+    /// Who holds it. It is the caller or the approver in the audit log.
     pub name: String,
     /// What it may do.
     pub scopes: Vec<Scope>,

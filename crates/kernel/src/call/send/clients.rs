@@ -78,11 +78,6 @@ impl Clients {
         builder(&Route::new(env, ERRAND_CONNECT_TIMEOUT)?.settings(url))
     }
 
-    /// Why an errand failed.
-    pub(crate) fn cause_of(error: reqwest::Error) -> String {
-        root_cause(error)
-    }
-
     pub(super) fn for_url(&self, url: &Url, route: &Route<'_>) -> Result<Client> {
         let settings = route.settings(url);
         let known = |clients: &[(Settings, Client)]| {

@@ -1,9 +1,10 @@
 //! The team's registry: the bundles that this project has installed.
 
 use serde_json::{Map, Value, json};
+use swytchcode_import::EXAMPLES;
 use swytchcode_json::sha256_hex;
 use swytchcode_kernel::manage::{Integration, Subject};
-use swytchcode_kernel::{Category, Error, Result, WREKENFILE, quoted};
+use swytchcode_kernel::{Category, Error, Result, WORKFLOWS, WREKENFILE, quoted};
 
 use super::shareable;
 use crate::team::Shared;
@@ -12,7 +13,7 @@ use crate::team::reply::{Reply, json};
 use crate::team::sight::Sight;
 
 /// Whatever else lies in a bundle's folder stays on the server.
-const FILES: [&str; 3] = [WREKENFILE, "examples.json", "workflows.json"];
+const FILES: [&str; 3] = [WREKENFILE, EXAMPLES, WORKFLOWS];
 const DEFAULT_HITS: usize = 5;
 const MAX_HITS: usize = 1_000;
 
