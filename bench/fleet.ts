@@ -6,7 +6,7 @@ import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { exec } from "@swytchcode/runtime";
 import { callsPerSecond, latency, printTable } from "./measure.ts";
-import { BINARY, scratchFolder, startApi } from "./workbench.ts";
+import { BINARY, clearVariables, scratchFolder, startApi } from "./workbench.ts";
 
 const WORKERS = [1, 2, 4, 8];
 const IN_FLIGHT = 16;
@@ -42,7 +42,7 @@ async function setUp(database: string): Promise<void> {
   const limit = { id: "limit", target: [LIMITED], when, action: { type: "QUOTA_EXCEEDED", message: "Too much" } };
   write("integrations/policies.json", { version: 2, policies: [limit] });
 
-  for (const name of Object.keys(process.env)) if (/^SWYTCHCODE_|_proxy$/i.test(name)) delete process.env[name];
+  clearVariables();
   const url = new URL(database);
   url.searchParams.set("schema", `bench_${process.pid}`);
   Object.assign(process.env, {

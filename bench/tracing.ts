@@ -3,7 +3,6 @@ import { exec } from "@swytchcode/runtime";
 import { callsPerSecond, compare, latency, printTable, processTime } from "./measure.ts";
 import { BINARY, setUp, startApi } from "./workbench.ts";
 
-for (const name of Object.keys(process.env)) if (name.startsWith("OTEL_")) delete process.env[name];
 const [{ cwd }, collector] = [await setUp(), await startApi()];
 const on = { OTEL_EXPORTER_OTLP_ENDPOINT: collector.url };
 const call = (env: Record<string, string>) => () =>

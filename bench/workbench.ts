@@ -52,6 +52,11 @@ export async function startApi(): Promise<{ url: string; secureUrl: string; cert
   return { url: `http://127.0.0.1:${port}`, secureUrl: `https://127.0.0.1:${securePort}`, cert: pems.cert };
 }
 
+/** Whatever the developer has set must not steer a call, or send its span to their collector. */
+export function clearVariables(): void {
+  for (const name of Object.keys(process.env)) if (/^SWYTCHCODE_|^OTEL_|_proxy$/i.test(name)) delete process.env[name];
+}
+
 /** Starts `swy serve`, with a token that can make calls. It ends with this process at the latest. */
 export async function startServe(
   place: { cwd: string; env?: Record<string, string> },
@@ -73,7 +78,7 @@ export async function setUp(policies: object[] = hundredPolicies()): Promise<Wor
   const wrekenfile = readFileSync(join(corpus(), "projects/bug-escalation", BUNDLE, "wrekenfile.yaml"));
   const { url, secureUrl, cert } = await startApi();
   const cwd = scratchFolder();
-  for (const name of Object.keys(process.env)) if (/^SWYTCHCODE_|_proxy$/i.test(name)) delete process.env[name];
+  clearVariables();
   Object.assign(process.env, { SWYTCHCODE_HOME: join(cwd, "home"), GITHUB_API_KEY: "ghp_benchmark_only" });
   mkdirSync(join(cwd, BUNDLE), { recursive: true });
   const write = (name: string, value: object): void =>

@@ -173,24 +173,25 @@ for (const [name, line] of Object.entries(LINES)) {
   });
 }
 
-test("an MCP subscription ends with its token", async (t) => {
-  const { project, server, agent } = await servedShop(t);
+/** Resolves with the head of the reply, whose body lasts as long as the subscription. */
+function subscribe(server, secret) {
   const [method, version] = ["subscriptions/listen", "2026-07-28"];
   const _meta = {
     "io.modelcontextprotocol/protocolVersion": version,
     "io.modelcontextprotocol/clientInfo": { name: "test", version: "1" },
     "io.modelcontextprotocol/clientCapabilities": {},
   };
-  const response = await fetch(`${server.url}/mcp`, {
+  const params = { notifications: { toolsListChanged: true }, _meta };
+  return fetch(`${server.url}/mcp`, {
     method: "POST",
-    headers: { ...headers, authorization: `Bearer ${agent}`, "mcp-method": method, "mcp-protocol-version": version },
-    body: JSON.stringify({
-      jsonrpc: "2.0",
-      id: 1,
-      method,
-      params: { notifications: { toolsListChanged: true }, _meta },
-    }),
+    headers: { ...headers, authorization: `Bearer ${secret}`, "mcp-method": method, "mcp-protocol-version": version },
+    body: JSON.stringify({ jsonrpc: "2.0", id: 1, method, params }),
   });
+}
+
+test("an MCP subscription ends with its token", async (t) => {
+  const { project, server, agent } = await servedShop(t);
+  const response = await subscribe(server, agent);
   await swyJson(project, "serve", "token", "revoke", "agent");
   assert.match(await response.text(), /acknowledged/);
 });
@@ -283,17 +284,7 @@ test("calls past the limit are refused, and a person can still decide", async (t
 
 test("MCP subscriptions leave connections for calls and people", async (t) => {
   const { server, agent, ada } = await servedShop(t, { flags: ["--max-calls", "1", "--max-connections", "3"] });
-  const [method, version] = ["subscriptions/listen", "2026-07-28"];
-  const _meta = {
-    "io.modelcontextprotocol/protocolVersion": version,
-    "io.modelcontextprotocol/clientInfo": { name: "test", version: "1" },
-    "io.modelcontextprotocol/clientCapabilities": {},
-  };
-  const params = { notifications: { toolsListChanged: true }, _meta };
-  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method, params });
-  const own = { ...headers, authorization: `Bearer ${agent}`, "mcp-method": method, "mcp-protocol-version": version };
-  const first = await fetch(`${server.url}/mcp`, { method: "POST", headers: own, body });
-  const second = await server.send(agent, "POST", "/mcp", body, { headers: own });
+  const [first, second] = [await subscribe(server, agent), await subscribe(server, agent)];
   assert.deepEqual([first.status, second.status, await server.get(ada, "/v1/approvals")], [200, 503, []]);
   await first.body.cancel();
 });

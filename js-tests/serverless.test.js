@@ -3,20 +3,15 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
 import { exec } from "@swytchcode/runtime";
+import { CHARGE, sumLimit } from "./support/fleet.js";
 import { needsPostgres, newSchema, startPostgres } from "./support/postgres.js";
 import { shop } from "./support/project.js";
-import { entry, policies } from "./support/setup.js";
+import { entry } from "./support/setup.js";
 import { SURFACES, swy, TRANSPORTS } from "./support/surfaces.js";
 
-const CHARGE = "shop.charge.create";
 const LAMBDA = { AWS_LAMBDA_FUNCTION_NAME: "agent" };
 const NETLIFY = { SITE_ID: "1", SITE_NAME: "agent", URL: "https://agent.test" };
-const limited = policies({
-  id: "limit",
-  target: [CHARGE],
-  when: { operator: "sum", field: "amount", window: "1h", max: 100 },
-  action: { type: "QUOTA_EXCEEDED", message: "Too much" },
-});
+const limited = sumLimit(100);
 
 async function hosted(t, variables, setUp) {
   const { project, api } = await shop(t);

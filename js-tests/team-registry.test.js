@@ -1,34 +1,25 @@
 // login, and the commands that then use a team's `swy serve`.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
-import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
-import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { BUNDLE, emptyFolder, filesOf, KEY, projectWith, SHOP, shop, ZOO } from "./support/project.js";
+import { startServe, token as tokenOf } from "./support/serve.js";
 import { reply, startServer } from "./support/server.js";
 import { MANIFEST } from "./support/setup.js";
-import { BINARY, SURFACES, swy, swyError, swyJson } from "./support/surfaces.js";
+import { SURFACES, swy, swyError, swyJson } from "./support/surfaces.js";
 import { needsTerminal, onTerminal } from "./support/terminal.js";
 
 const GET = "shop.order.get";
 const WORKFLOWS = BUNDLE.replace("wrekenfile.yaml", "workflows.json");
-const tokenOf = async (project, name, scope) =>
-  (await swyJson(project, "serve", "token", "create", name, "--scope", scope)).token;
 
 /** The real server, on the shop's project. */
 async function startTeam(t) {
   const { project, api } = await shop(t);
   const token = await tokenOf(project, "ada", "read");
-  const options = { cwd: project.cwd, env: { ...process.env, ...project.env }, stdio: ["ignore", "pipe", "ignore"] };
-  const child = spawn(BINARY, ["serve", "--port", "0", "--json"], options);
-  const closed = once(child, "close");
-  const stop = () => child.kill("SIGKILL") && closed;
-  t.after(stop);
-  const [line] = await once(createInterface({ input: child.stdout }), "line");
-  return { project, api, token, stop, url: JSON.parse(line).url };
+  const { url, child, ended } = await startServe(t, project);
+  return { project, api, token, url, stop: () => child.kill("SIGKILL") && ended };
 }
 
 function member(team, files) {

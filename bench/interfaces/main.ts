@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { setDefaultCACertificates } from "node:tls";
 import { exec } from "@swytchcode/runtime";
 import { compare, printTable } from "../measure.ts";
-import { startApi } from "../workbench.ts";
+import { clearVariables, startApi } from "../workbench.ts";
 import { chart } from "./chart.ts";
 import { type Contender, OURS, PEERS } from "./contenders.ts";
 import { SCENARIOS, type Setting, setUp } from "./scenarios.ts";
@@ -14,7 +14,7 @@ import { SCENARIOS, type Setting, setUp } from "./scenarios.ts";
 /** Each turn of a contender lasts about this long. */
 const TURN_MS = 100;
 
-for (const name of Object.keys(process.env)) if (/^SWYTCHCODE_|^OTEL_|_proxy$/i.test(name)) delete process.env[name];
+clearVariables();
 const api = await startApi();
 setDefaultCACertificates([api.cert]);
 const wanted = SCENARIOS.filter(({ name }) => name.includes(process.argv[2] ?? ""));
