@@ -6,7 +6,7 @@ import { exec, Swytchcode } from "@swytchcode/runtime";
 import { KEY, shop } from "./support/project.js";
 import { race, until } from "./support/racers.js";
 import { hang, reply } from "./support/server.js";
-import { entry, policies } from "./support/setup.js";
+import { entry, env, policies, steps } from "./support/setup.js";
 import { SURFACES, swy, swyError, swyJson, TRANSPORTS } from "./support/surfaces.js";
 import { needsTerminal, onTerminal } from "./support/terminal.js";
 
@@ -244,6 +244,101 @@ for (const [name, optionsOf] of Object.entries(TRANSPORTS)) {
     });
   });
 }
+
+const above = (value) => policies(asks({ when: { field: "quantity", operator: ">", value } }));
+/** Why a call needs a person, and what then makes it need none. */
+const RELEASES = {
+  "its entry is made auto": [entry(ID, { approval: "humanOnly" }), entry(ID, { approval: "auto" })],
+  "its threshold is raised": [above(0), above(9)],
+  "its threshold's variable is raised": [steps(above({ $env_var: "MOST" }), env({ MOST: "0" })), env({ MOST: "9" })],
+};
+
+for (const [why, [hold, release]] of Object.entries(RELEASES)) {
+  describe(`a queued call that needs nobody once ${why}`, () => {
+    async function held(t, respond) {
+      const { project, api, approvals, queue } = await guarded(t, respond);
+      await steps(entry(ID, { approval: "auto" }), hold)(project);
+      const id = await queue();
+      return { project, api, approvals, id, repeat: (options) => exec(ID, TEA, { ...project.options, ...options }) };
+    }
+
+    test("gets the result of a run in its place, once, through every surface", async (t) => {
+      for (const call of Object.values(SURFACES)) {
+        const { project, api, approvals, id } = await held(t, reply(201, { id: 7 }));
+        await approvals.approve(id);
+        await approvals.run(id);
+        release(project);
+        const { value } = await call(project, ID, TEA);
+        assert.deepEqual([value.data, project.audit.at(-1).outcome, api.hits.length], [{ id: 7 }, "replayed", 1]);
+        await call(project, ID, TEA);
+        assert.equal(api.hits.length, 2);
+      }
+    });
+
+    test("leaves no result behind when it is repeated under a key", async (t) => {
+      const { project, api, approvals, id, repeat } = await held(t);
+      await approvals.approve(id);
+      await approvals.run(id);
+      release(project);
+      await repeat({ idempotencyKey: "first" });
+      assert.equal(api.hits.length, 1);
+      await repeat({ idempotencyKey: "second" });
+      assert.equal(api.hits.length, 2);
+    });
+
+    test("waits for a run that is under way", async (t) => {
+      const { promise: arrived, resolve } = Promise.withResolvers();
+      const { project, api, approvals, id, repeat } = await held(t, (_hit, response) => resolve(response));
+      await approvals.approve(id);
+      const [running, response] = [approvals.run(id), await arrived];
+      release(project);
+      await assert.rejects(repeat({ timeoutMs: 100 }), /timed out: the same call is being run/);
+      const repeated = repeat();
+      reply(201, { id: 7 })(undefined, response);
+      assert.deepEqual([(await running).data, (await repeated).data, api.hits.length], [{ id: 7 }, { id: 7 }, 1]);
+    });
+
+    test("leaves the queue when it is sent, and no other call does", async (t) => {
+      const { project, api, approvals, id, repeat } = await held(t);
+      release(project);
+      await exec(ID, { body: { item: "gin", quantity: 1 } }, project.options);
+      await repeat({ dryRun: true });
+      assert.equal((await approvals.list()).length, 1);
+      await repeat();
+      await assert.rejects(approvals.approve(id), category("not_found"));
+      assert.deepEqual([api.hits.length, await approvals.list()], [2, []]);
+    });
+
+    test("spends a yes that it was given", async (t) => {
+      const { project, api, approvals, id, repeat } = await held(t);
+      await approvals.approve(id, { approver: "ada" });
+      release(project);
+      await repeat();
+      await assert.rejects(approvals.run(id), category("not_found"));
+      assert.deepEqual([api.hits.length, project.audit.at(-1).approver], [1, "ada"]);
+    });
+
+    test("stays denied", async (t) => {
+      const { project, api, approvals, id, repeat } = await held(t);
+      await approvals.deny(id);
+      release(project);
+      await assert.rejects(repeat(), /a person denied/);
+      assert.equal(api.hits.length, 0);
+    });
+  });
+}
+
+test("a call that outwaits its rule's window leaves the queue", async (t) => {
+  const { project, api, approvals, queue } = await guarded(t);
+  entry(ID, { approval: "auto" })(project);
+  policies(asks({ when: { operator: "rate", window: "2s", max: 1 } }))(project);
+  await exec(ID, { body: { item: "gin" } }, project.options);
+  const id = await queue();
+  await sleep(2_050);
+  await exec(ID, TEA, project.options);
+  await assert.rejects(approvals.approve(id), category("not_found"));
+  assert.equal(api.hits.length, 2);
+});
 
 test("--wait goes on when a person has decided", async (t) => {
   const { project, api, approvals } = await guarded(t);

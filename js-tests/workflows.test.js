@@ -468,3 +468,18 @@ describe("add workflow", () => {
     );
   });
 });
+
+test("a queued workflow that needs nobody any more runs once", async (t) => {
+  for (const isRunFirst of [false, true]) {
+    const { project, api, call, approvals } = await checkout(t, answers(), humanOnly);
+    const id = await call().then(assert.fail, (error) => error.details.approvalId);
+    await approvals.approve(id);
+    if (isRunFirst) await approvals.run(id);
+    project.edit(({ tools }) => {
+      for (const step of tools[ID].steps) step.approval = "auto";
+    });
+    assert.equal((await call()).ok, true);
+    await assert.rejects(approvals.run(id), /there is no approval/);
+    assert.deepEqual(linesOf(api), LINES);
+  }
+});

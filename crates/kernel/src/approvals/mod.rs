@@ -1,6 +1,6 @@
 //! The calls that wait for a person: listing them, deciding, and running one that was approved.
 //!
-//! `call/approval.rs` is the gate that puts them here. Nothing in this module is ever offered to a model.
+//! `call/approval` is the gate that puts them here. Nothing in this module is ever offered to a model.
 
 mod record;
 

@@ -157,6 +157,16 @@ impl Stored {
         Ok(Some(parse::<Self>(&record)?))
     }
 
+    /// Whether something was last committed under `key`.
+    pub async fn exists(state: &State, key: &str) -> Result<bool> {
+        Ok(state.peek(BY_KEY, key).await?.is_some())
+    }
+
+    /// Whether any call to `tool`, of any tenant, has an approval or its result here.
+    pub async fn has_any(change: Change<'_>, tool: &str) -> Result<bool> {
+        Ok(change.count(&keys_of(tool)).await? > 0)
+    }
+
     pub async fn all(change: Change<'_>) -> Result<Vec<Self>> {
         change.list(BY_KEY).await?.iter().map(|(_, record)| Ok(parse(record)?)).collect()
     }
@@ -176,6 +186,9 @@ impl Stored {
         let expires_at = self.shown.expires_at.as_millisecond();
         let lasts = self.has_ticket() || matches!(self.shown.status, Status::Running | Status::Done);
         let until = if lasts { expires_at.max(change.now()).saturating_add(KEPT_FOR) } else { expires_at };
+        if !self.has_ticket() {
+            change.put(&keys_of(&self.shown.tool), &self.key, "", until).await?;
+        }
         Ok(change.write(BY_KEY, &self.key, self, until).await?)
     }
 
@@ -183,6 +196,7 @@ impl Stored {
     pub async fn close(mut self, change: Change<'_>) -> Result<()> {
         change.delete(BY_ID, &self.shown.id).await?;
         if !self.has_ticket() {
+            change.delete(&keys_of(&self.shown.tool), &self.key).await?;
             return Ok(change.delete(BY_KEY, &self.key).await.map(drop)?);
         }
         (self.shown.status, self.shown.request, self.replay, self.kept) =
@@ -193,6 +207,11 @@ impl Stored {
     fn has_ticket(&self) -> bool {
         self.key != self.fingerprint
     }
+}
+
+/// The space that lists the keys of one tool's approvals.
+fn keys_of(tool: &str) -> String {
+    format!("approval keys/{tool}")
 }
 
 impl Replay {

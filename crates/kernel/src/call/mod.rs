@@ -30,6 +30,7 @@ use std::time::Duration;
 use futures_util::future::{BoxFuture, maybe_done};
 
 pub use self::answer::Answer;
+pub(crate) use self::approval::QueuedTools;
 use self::approval::{Allowed, Next, Work};
 pub(crate) use self::arguments::check_bound;
 pub use self::arguments::{Arguments, MAX_ARGUMENT_BYTES};

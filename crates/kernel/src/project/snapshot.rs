@@ -9,6 +9,7 @@ use super::policies::PolicyFile;
 use super::tooling::{self, Listed, Settings};
 use super::{Bundle, Entry, IntegrationId, ManifestEntry, Project, bundle, manifest};
 use crate::cache::{Compiled, Fingerprint, Source};
+use crate::call::QueuedTools;
 use crate::model::Names;
 use crate::tool::Callable;
 use crate::{Env, Error, Result};
@@ -25,6 +26,7 @@ pub(crate) struct Snapshot {
     manifest: Optional,
     pub tools: Mutex<HashMap<String, Callable>>,
     pub tool_names: OnceLock<Names>,
+    pub queued_tools: QueuedTools,
     pub home: Option<PathBuf>,
     project: Weak<Project>,
     pub tooling: Arc<Compiled>,
@@ -59,6 +61,7 @@ impl Snapshot {
             manifest,
             tools: Mutex::default(),
             tool_names: OnceLock::new(),
+            queued_tools: QueuedTools::default(),
             home,
             project: Arc::downgrade(project),
             tooling,

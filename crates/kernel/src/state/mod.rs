@@ -42,9 +42,14 @@ pub(crate) enum Setting<'a> {
     Url(&'a str),
 }
 
+/// `SWYTCHCODE_STATE` as it is written.
+pub(crate) fn variable(env: &Env) -> Result<Option<&str>> {
+    env.first(&["SWYTCHCODE_STATE"])
+}
+
 impl<'a> Setting<'a> {
     pub fn of(env: &'a Env) -> Result<Self> {
-        let Some(text) = env.first(&["SWYTCHCODE_STATE"])? else { return Ok(Self::Unset) };
+        let Some(text) = variable(env)? else { return Ok(Self::Unset) };
         if swytchcode_postgres::is_url(text.trim_start()) {
             return Ok(Self::Url(text));
         }
@@ -75,11 +80,20 @@ impl Kernel {
 
 impl States {
     pub fn of(&self, project: &Project, env: &Env) -> Result<Arc<State>> {
+        let state = self.configured(project, env)?;
+        let host = if matches!(state.0, Place::Folder(..)) { serverless::host(env)? } else { None };
+        Ok(host.map_or(state, |host| Arc::new(State(Place::Nowhere(host)))))
+    }
+
+    /// The state, unless nothing was ever stored. It does not ask what host this is, since the addon passes a variable
+    /// that was once asked for with every later call.
+    pub fn existing(&self, project: &Project, env: &Env) -> Result<Option<Arc<State>>> {
+        Ok(Some(self.configured(project, env)?).filter(|state| !state.is_absent()))
+    }
+
+    fn configured(&self, project: &Project, env: &Env) -> Result<Arc<State>> {
         if let Some(database) = database(&project.root, env)? {
             return Ok(Arc::new(State(Place::Database(database))));
-        }
-        if let Some(host) = serverless::host(env)? {
-            return Ok(Arc::new(State(Place::Nowhere(host))));
         }
         let folder = project.state_folder(env)?.into_owned();
         Ok(self.0.lock().entry(folder).or_insert_with_key(|folder| Arc::new(State::in_folder(folder))).clone())

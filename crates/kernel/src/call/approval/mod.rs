@@ -1,5 +1,6 @@
 //! Step 7, second half: a person's consent, where the entry or a policy asks for it. A dry run ends here.
 
+mod leftover;
 mod queue;
 mod ticket;
 
@@ -12,6 +13,7 @@ use serde_json::json;
 use swytchcode_json::Json;
 use swytchcode_policy::{ToolPolicies, Verdict};
 
+pub(crate) use self::leftover::QueuedTools;
 use super::action::Action;
 use super::clearance::aborted_unsent;
 use super::function::Invocation;
@@ -99,8 +101,10 @@ pub(super) async fn check(
     let may_be_repeat = !options.dry_run && (refusal.is_none() || case.is_some());
     let mut reservation = None;
     if may_be_repeat && (case.is_some() || options.idempotency_key.is_some() || options.step.is_some()) {
-        let may_need_person = tool.access().approval == Approval::HumanOnly || rules.may_ask_approval();
-        match Box::pin(earlier(&action, may_need_person, tool, context, trail, abort.as_mut())).await? {
+        let may_be_queued = tool.access().approval == Approval::HumanOnly
+            || rules.may_ask_approval()
+            || leftover::may_exist(tool, &rules, context).await?;
+        match Box::pin(earlier(&action, may_be_queued, tool, context, trail, abort.as_mut())).await? {
             Some(Earlier::Ended(_)) if options.pause.is_some() => return no_pause(),
             Some(Earlier::Ended(kept)) => {
                 return Box::pin(kept::answer(kept, action, context, trail)).await.map(Next::Answer);
@@ -115,7 +119,8 @@ pub(super) async fn check(
         return Err(refusal);
     }
     trail.note_verdict(&verdict);
-    let need = Need::of(verdict, tool).filter(|need| !is_covered(need, &action, context, trail));
+    let mut need = Need::of(verdict, tool);
+    let covered = need.take_if(|need| is_covered(need, &action, context, trail));
     trail.step("approval", || match &need {
         Some(need) => format!("a person is needed, by the rule {}: {}", need.rule, need.reason),
         None => "none is needed".to_owned(),
@@ -128,17 +133,21 @@ pub(super) async fn check(
     }
     // What was approved is spent even if nobody need be asked any more, so that it cannot be run twice.
     let is_run = matches!(options.approval, ApprovalMode::Run(_));
-    let consent = match need {
-        None if options.resume.is_none() && !is_run => None,
-        need => match Box::pin(obtain(need, given, &action, tool, context, trail, abort)).await? {
-            None => None,
-            Some(Found::Consent(consent)) => Some(Box::new(consent)),
-            Some(Found::Kept(done)) => {
-                trail.note_approval(&done.shown);
-                return Box::pin(kept::answer(done.kept, action, context, trail)).await.map(Next::Answer);
-            }
-            Some(Found::Again) => return Ok(Next::Again),
-        },
+    let found = if need.is_some() || options.resume.is_some() || is_run {
+        Box::pin(obtain(need, given, &action, tool, context, trail, abort)).await?
+    } else if covered.is_none() && leftover::may_exist(tool, &rules, context).await? {
+        Box::pin(leftover::settle(&action, tool, context, trail, abort)).await?
+    } else {
+        None
+    };
+    let consent = match found {
+        None => None,
+        Some(Found::Consent(consent)) => Some(Box::new(consent)),
+        Some(Found::Kept(done)) => {
+            trail.note_approval(&done.shown);
+            return Box::pin(kept::answer(done.kept, action, context, trail)).await.map(Next::Answer);
+        }
+        Some(Found::Again) => return Ok(Next::Again),
     };
     consent.iter().for_each(|consent| trail.note_approval(&consent.approval.shown));
     // A workflow's run holds its own result.
@@ -154,13 +163,13 @@ pub(super) async fn check(
 /// The same call from before: one that was made in this caller's place, or under its key.
 async fn earlier(
     action: &Action,
-    may_need_person: bool,
+    may_be_queued: bool,
     tool: &Callable,
     context: &Context<'_>,
     trail: &mut Trail<'_>,
     abort: Abort<'_>,
 ) -> Result<Option<Earlier>> {
-    if may_need_person && let Some(done) = queue::take_result(action, tool, context).await? {
+    if may_be_queued && let Some(done) = queue::take_result(action, tool, context).await? {
         trail.note_approval(&done.shown);
         return Ok(Some(Earlier::Ended(done.kept)));
     }
