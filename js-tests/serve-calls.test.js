@@ -102,6 +102,16 @@ test("a call that waits goes on when it is approved, and ends when it is denied"
   assert.equal((await server.exec(agent, order())).status, 428);
 });
 
+test("a wait ends with its approval, however soon that expires", async (t) => {
+  const { project, api, server, agent } = await servedShop(t);
+  const rule = { id: "r", target: [order().tool], when: { field: "item", operator: "exists" } };
+  const action = { type: "REQUIRES_APPROVAL", message: "?" };
+  project.write(POLICIES, { version: 2, policies: [{ ...rule, action, approval_timeout: "200ms" }] });
+  const { json } = await server.exec(agent, order("tea", { wait_ms: 3_000 }));
+  assert.match(json.error, /has expired/);
+  assert.equal(api.hits.length, 0);
+});
+
 test("a workflow that waits at a step goes on from that step", async (t) => {
   const { project, api, server, agent, ada } = await servedShop(t, { respond: reply(200, { id: "ch_1" }) });
   checkout()(project);

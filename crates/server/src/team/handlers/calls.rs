@@ -91,10 +91,12 @@ async fn call(shared: &Arc<Shared>, env: &Env, tool: &str, json: String, options
 
 /// Resolves once a person has decided. It fails if the approval has expired.
 async fn decision(Shared { kernel, settings, .. }: &Shared, id: &str) -> Result<()> {
-    let mut expires_at: Option<jiff::Timestamp> = None;
+    let look = || kernel.approval(&settings.project, &settings.env, id);
+    // It may expire before the first pause is over.
+    let mut expires_at = look().await.ok().map(|approval| approval.expires_at);
     loop {
         tokio::time::sleep(LOOK_EVERY).await;
-        match kernel.approval(&settings.project, &settings.env, id).await {
+        match look().await {
             Ok(approval) if approval.status != Status::Pending => return Ok(()),
             Ok(approval) => expires_at = Some(approval.expires_at),
             Err(gone) if gone.category() == Category::NotFound => {
