@@ -269,7 +269,13 @@ test("the registry has the installed bundles, and nothing of the manifest that i
     sandbox_endpoint: "https://me:private@sandbox.shop.test",
     imported_endpoint: "https://api.shop.test/?key=private",
     source: "./private/shop.yaml",
-    headers: { "Shop-Version": "2030", "X-Api-Key": "private", "X-Shop-Auth": "private", Badge: "private" },
+    headers: {
+      "Shop-Version": "2030",
+      "X-Api-Key": "private",
+      "X-Shop-Auth": "private",
+      "X-Upstream": "bearer private",
+      Badge: "private",
+    },
     auth: { type: "api_key_header", name: "Badge", client_secret: "private", token_url: "https://a:private@shop.test" },
     notes: "private",
   })(project);
@@ -285,6 +291,7 @@ test("the registry has the installed bundles, and nothing of the manifest that i
     manifest: {
       version: "v1",
       production_endpoint: api.url,
+      sandbox_endpoint: "",
       headers: { "Shop-Version": "2030" },
       auth: { type: "api_key_header", name: "Badge" },
     },

@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { BUNDLE, emptyFolder, filesOf, KEY, projectWith, SHOP, shop, ZOO } from "./support/project.js";
 import { startServe, token as tokenOf } from "./support/serve.js";
 import { reply, startServer } from "./support/server.js";
-import { MANIFEST } from "./support/setup.js";
+import { MANIFEST, manifest } from "./support/setup.js";
 import { SURFACES, swy, swyError, swyJson } from "./support/surfaces.js";
 import { needsTerminal, onTerminal } from "./support/terminal.js";
 
@@ -147,6 +147,16 @@ test("get installs the team's bundle as it is, and sync and bootstrap follow it"
   assert.deepEqual([update.newer_version, update.changed[0].canonical_id], ["v2", GET]);
   await SURFACES.cli(project, GET, { id: 1 });
   assert.deepEqual([project.tooling.tools[GET].integration, team.api.hits[1].url], ["shop.api@v2", "/purchases/1"]);
+});
+
+test("a base URL that the server keeps to itself is not replaced by the bundle's own", async (t) => {
+  const team = await startTeam(t);
+  manifest({ production_endpoint: `${team.api.url}/?key=private` })(team.project);
+  const project = member(team);
+  await swyJson(project, "get", "shop");
+  await swyJson(project, "add", GET);
+  const { category, error } = await swyError(project, ["exec", GET, "--input", "id=1", "--dry-run"]);
+  assert.deepEqual([category, /production_endpoint is empty/.test(error)], ["base_url_not_set", true]);
 });
 
 test("a shared tooling.json is enough for bootstrap, unless a pinned tool differs", async (t) => {

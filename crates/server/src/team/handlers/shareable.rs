@@ -16,14 +16,18 @@ const AS_THEY_ARE: [&str; 10] = [
     "corrections",
     "execution_policy",
 ];
-const URLS: [&str; 3] = ["production_endpoint", "sandbox_endpoint", "imported_endpoint"];
+const ENDPOINTS: [&str; 2] = ["production_endpoint", "sandbox_endpoint"];
 /// A header that is left out costs an edit, and one that leaks costs a key, so this errs further than `looks_secret`.
 const SUSPECT: [&str; 8] = ["auth", "key", "token", "secret", "pass", "sign", "session", "credential"];
+/// What starts a credential, whatever its header is called.
+const SCHEMES: [&str; 3] = ["bearer", "basic", "token"];
 
 pub fn manifest(entry: &Map<String, Value>) -> Map<String, Value> {
     let shared = |key: &str, value: &Value| match key {
         _ if AS_THEY_ARE.contains(&key) => Some(value.clone()),
-        _ if URLS.contains(&key) => value.as_str().filter(|url| is_bare_url(url)).map(Value::from),
+        // An empty one refuses calls. Without any, they would go to the bundle's own URL, which the team does not use.
+        _ if ENDPOINTS.contains(&key) => value.as_str().map(|url| if is_bare_url(url) { url } else { "" }.into()),
+        "imported_endpoint" => value.as_str().filter(|url| is_bare_url(url)).map(Value::from),
         "source" => value.as_str().filter(|source| is_public_source(source)).map(Value::from),
         "auth" => without_secrets(value),
         "headers" => Some(headers(value.as_object()?, entry.get("auth")).into()),
@@ -52,7 +56,12 @@ fn headers(all: &Map<String, Value>, auth: Option<&Value>) -> Map<String, Value>
     };
     let is_suspect = |name: &str| SUSPECT.iter().any(|word| name.to_lowercase().contains(word));
     let plain = all.iter().filter(|(name, _)| !looks_secret(name) && !is_suspect(name) && !takes_key(name));
+    let plain = plain.filter(|(_, value)| !value.as_str().is_some_and(has_scheme));
     plain.filter_map(|(name, value)| Some((name.clone(), without_secrets(value)?))).collect()
+}
+
+fn has_scheme(text: &str) -> bool {
+    text.trim().split_once(' ').is_some_and(|(first, _)| SCHEMES.iter().any(|own| own.eq_ignore_ascii_case(first)))
 }
 
 fn without_secrets(value: &Value) -> Option<Value> {
