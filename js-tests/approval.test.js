@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import { DatabaseSync } from "node:sqlite";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { exec, Swytchcode } from "@swytchcode/runtime";
-import { KEY, shop } from "./support/project.js";
+import { DATABASE, KEY, shop } from "./support/project.js";
 import { race, until } from "./support/racers.js";
 import { hang, reply } from "./support/server.js";
-import { entry, env, policies, steps } from "./support/setup.js";
+import { entry, env, POLICIES, policies, steps } from "./support/setup.js";
 import { SURFACES, swy, swyError, swyJson, TRANSPORTS } from "./support/surfaces.js";
 import { needsTerminal, onTerminal } from "./support/terminal.js";
 
@@ -338,6 +339,71 @@ test("a call that outwaits its rule's window leaves the queue", async (t) => {
   await exec(ID, TEA, project.options);
   await assert.rejects(approvals.approve(id), category("not_found"));
   assert.equal(api.hits.length, 2);
+});
+
+test("an edit that was undone before this process saw it still counts", async (t) => {
+  const { project, api } = await shop(t);
+  await exec(ID, { body: { item: "gin" } }, project.options);
+  policies(asks())(project);
+  const { approvals } = new Swytchcode(undefined, TRANSPORTS.subprocess(project));
+  const { approval_id } = (await SURFACES.cli(project, ID, TEA)).error;
+  await approvals.approve(approval_id);
+  await approvals.run(approval_id);
+  fs.rmSync(project.path(POLICIES));
+  await sleep(250);
+  await exec(ID, TEA, project.options);
+  assert.deepEqual([api.hits.length, project.audit.at(-1).outcome], [2, "replayed"]);
+});
+
+test("a run's result goes to the key that collects it, and never to one that has its own", async (t) => {
+  const { project, api, approvals, queue } = await guarded(t, (...call) =>
+    reply(201, { id: api.hits.length })(...call),
+  );
+  const idUnder = async (idempotencyKey) => (await exec(ID, TEA, { ...project.options, idempotencyKey })).data.id;
+  const run = async (options) => {
+    const id = await queue(TEA, options);
+    await approvals.approve(id);
+    await approvals.run(id);
+  };
+  await run();
+  assert.deepEqual([await idUnder("a"), await idUnder("a")], [1, 1]);
+  await run({ idempotencyKey: "b" });
+  assert.deepEqual([await idUnder("a"), await idUnder("b"), await idUnder("b"), api.hits.length], [1, 2, 2, 2]);
+
+  api.respond = reply(403, {});
+  await run();
+  assert.equal((await exec(ID, TEA, { ...project.options, idempotencyKey: "c" })).status_code, 403);
+  await queue(TEA, { idempotencyKey: "c" });
+  assert.equal(api.hits.length, 3);
+});
+
+test("a caller that waits does not queue a withdrawn approval again", async (t) => {
+  const { project, api, approvals } = await guarded(t);
+  const waiting = swy(project, ["exec", ID, "--wait", "--timeout=5s", "--json"], { stdin: JSON.stringify(TEA) });
+  await until(async () => (await approvals.list())[0]);
+  entry(ID, { approval: "auto" })(project);
+  await exec(ID, TEA, project.options);
+  assert.deepEqual([(await waiting).code, api.hits.length, await approvals.list()], [0, 2, []]);
+});
+
+describe("a write that needs nobody", { skip: DATABASE && "it is about state.db" }, () => {
+  test("is sent although the state is damaged", async (t) => {
+    const { project, api } = await shop(t);
+    project.write("state/state.db", "damaged ".repeat(100));
+    await steps(above({ $env_var: "MOST" }), env({ MOST: "9" }))(project);
+    assert.deepEqual([(await exec(ID, TEA, project.options)).ok, api.hits.length], [true, 1]);
+  });
+
+  test("is refused while another process keeps the state locked", async (t) => {
+    const { project, api } = await guarded(t);
+    await SURFACES.cli(project, ID, TEA);
+    entry(ID, { approval: "auto" })(project);
+    const holder = new DatabaseSync(project.path("state/state.db"));
+    t.after(() => holder.close());
+    holder.exec("BEGIN IMMEDIATE");
+    assert.match((await SURFACES.cli(project, ID, TEA)).error.error, /keeps it locked/);
+    assert.equal(api.hits.length, 0);
+  });
 });
 
 test("--wait goes on when a person has decided", async (t) => {

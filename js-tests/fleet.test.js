@@ -137,6 +137,22 @@ describe("a fleet", needsPostgres, () => {
     assert.equal(count(outcomes(project), "refused"), 4, "the three of this process were kept");
   });
 
+  test("while it is away and the log goes to stderr, reads run and writes do not", async (t) => {
+    const { project, api } = await sharedShop(t, database);
+    project.env.SWYTCHCODE_AUDIT = "stderr";
+    await database.crash();
+    try {
+      assert.equal((await swy(project, ["exec", "shop.status.get"])).code, 0);
+      assert.match((await swy(project, ["exec", CHARGE, "--input", "amount=1"])).stderr, /cannot use the state/);
+    } finally {
+      await database.start();
+    }
+    assert.deepEqual(
+      api.hits.map(({ method }) => method),
+      ["GET"],
+    );
+  });
+
   test("a commit whose answer is lost counts once, and one that is lost itself not at all", async (t) => {
     const way = await flakyWayTo(t, database);
     const { project, api } = await sharedShop(t, way);

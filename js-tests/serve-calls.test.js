@@ -102,7 +102,7 @@ test("a call that waits goes on when it is approved, and ends when it is denied"
   assert.equal((await server.exec(agent, order())).status, 428);
 });
 
-test("a wait ends with its approval, however soon that expires", async (t) => {
+test("a wait ends with an approval that expires before the first pause is over", async (t) => {
   const { project, api, server, agent } = await servedShop(t);
   const rule = { id: "r", target: [order().tool], when: { field: "item", operator: "exists" } };
   const action = { type: "REQUIRES_APPROVAL", message: "?" };

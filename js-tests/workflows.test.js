@@ -469,17 +469,43 @@ describe("add workflow", () => {
   });
 });
 
-test("a queued workflow that needs nobody any more runs once", async (t) => {
-  for (const isRunFirst of [false, true]) {
-    const { project, api, call, approvals } = await checkout(t, answers(), humanOnly);
-    const id = await call().then(assert.fail, (error) => error.details.approvalId);
-    await approvals.approve(id);
-    if (isRunFirst) await approvals.run(id);
-    project.edit(({ tools }) => {
-      for (const step of tools[ID].steps) step.approval = "auto";
-    });
-    assert.equal((await call()).ok, true);
-    await assert.rejects(approvals.run(id), /there is no approval/);
-    assert.deepEqual(linesOf(api), LINES);
-  }
+const queued = (call) => call.then(assert.fail, (error) => error.details.approvalId ?? assert.fail(error));
+
+test("a queued workflow that needs nobody any more spends its approval", async (t) => {
+  const { project, api, call, approvals } = await checkout(t, answers(), humanOnly);
+  const id = await queued(call());
+  await approvals.approve(id);
+  project.edit(({ tools }) => {
+    for (const step of tools[ID].steps) step.approval = "auto";
+  });
+  assert.equal((await call()).ok, true);
+  await assert.rejects(approvals.run(id), /there is no approval/);
+  assert.deepEqual(linesOf(api), LINES);
 });
+
+for (const decision of ["none", "approve", "deny"]) {
+  test(`a step whose rule is removed goes by its approval, after the decision: ${decision}`, async (t) => {
+    const { project, api, call, approvals } = await checkout(t, answers(), humanOnly);
+    rule("shop.charge.create", { field: "amount", operator: "exists" }, "REQUIRES_APPROVAL")(project);
+    await approvals.approve(await queued(call()));
+    const id = await queued(call());
+    await approvals[decision]?.(id);
+    policies()(project);
+    const isDenied = decision === "deny";
+    assert.deepEqual([(await call()).ok, linesOf(api)], [!isDenied, isDenied ? LINES.slice(0, 1) : LINES]);
+    await assert.rejects(approvals.approve(id), isDenied ? /was denied/ : /there is no approval/);
+  });
+
+  test(`a repeat under its key leaves another key's approval alone, after the decision: ${decision}`, async (t) => {
+    const { project, api, call, approvals } = await checkout(t);
+    rule(ID, { operator: "rate", window: "1h", max: 1 }, "REQUIRES_APPROVAL")(project);
+    const under = (idempotencyKey) => call(ARGS, { idempotencyKey });
+    await under("first");
+    const id = await queued(under("second"));
+    await approvals[decision]?.(id);
+    assert.deepEqual([(await under("first")).ok, linesOf(api)], [true, LINES]);
+    if (decision === "none") assert.equal(await queued(under("second")), id);
+    if (decision === "deny") await assert.rejects(under("second"), /a person denied/);
+    if (decision === "approve") assert.equal((await under("second")).ok, true);
+  });
+}

@@ -242,6 +242,14 @@ pub(crate) async fn peek(pool: &Arc<Pool>, space: &str, key: &str) -> Result<Opt
     read.await?.pop().map(|(value,)| text(value)).transpose()
 }
 
+pub(crate) async fn has_any(pool: &Arc<Pool>, space: &str) -> Result<bool> {
+    let sql = "SELECT FROM {schema}.records WHERE space = $1 AND expires_at > {schema}.clock() LIMIT 1";
+    let read = pool.transact(|connection| {
+        async move { connection.all::<()>(sql, &[(&space.as_bytes(), Type::BYTEA)]).await }.boxed()
+    });
+    Ok(!read.await?.is_empty())
+}
+
 /// Records are kept as bytes, since PostgreSQL's text holds no NUL and sorts by language.
 fn text(bytes: Vec<u8>) -> Result<String> {
     String::from_utf8(bytes).map_err(|_| Fault::misconfigured("a record is damaged: it is not UTF-8"))

@@ -88,6 +88,10 @@ impl Store for Database {
         change::peek(&self.pool, space, key).await
     }
 
+    async fn has_any(&self, space: &str) -> Result<bool> {
+        change::has_any(&self.pool, space).await
+    }
+
     fn is_absent(&self) -> bool {
         false
     }

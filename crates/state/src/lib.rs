@@ -38,6 +38,8 @@ pub struct Fault {
 pub enum FaultKind {
     /// A file or a record cannot be used.
     Unusable,
+    /// Another process does not let go of a file.
+    Locked,
     /// A database server is out of reach or too busy, which may pass by itself.
     Away,
     /// A database server or its URL has to be set up otherwise.
@@ -67,6 +69,11 @@ pub trait Store: Send + Sync {
     /// One record as it was last committed. A store may answer without waiting for open transactions.
     async fn peek(&self, space: &str, key: &str) -> Result<Option<String>> {
         self.begin("").await?.get(space, key).await
+    }
+
+    /// Whether a space had a record at the last commit. A store may answer as it does [`Store::peek`].
+    async fn has_any(&self, space: &str) -> Result<bool> {
+        Ok(self.begin("").await?.count(space).await? > 0)
     }
 
     /// Whether nothing was ever stored, where that can be told without creating the store.
@@ -151,7 +158,7 @@ impl Fault {
     /// What to do about it, where it is a database server's.
     pub fn remedy(&self) -> Option<&'static str> {
         match self.kind {
-            FaultKind::Unusable => None,
+            FaultKind::Unusable | FaultKind::Locked => None,
             FaultKind::Away => Some("Try again. Calls go through by themselves once the database is back."),
             FaultKind::Misconfigured => Some("Check the URL in SWYTCHCODE_STATE, and the database that it names."),
         }

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, params};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use crate::{Fault, Result, Row, Store, Time, Transaction, now};
+use crate::{Fault, FaultKind, Result, Row, Store, Time, Transaction, now};
 
 /// Step `n` leads from schema version `n` to the next. Add steps, and never change one.
 const MIGRATIONS: [&str; 1] = ["
@@ -99,7 +99,7 @@ impl Store for Sqlite {
         let (began, mut attempts) = (Instant::now(), 0);
         while !self.try_begin(&mut slot)? {
             if began.elapsed() > LOCK_PATIENCE {
-                return Err(Fault::new("another process keeps it locked"));
+                return Err(Fault { kind: FaultKind::Locked, cause: "another process keeps it locked".into() });
             }
             attempts += 1;
             match attempts {

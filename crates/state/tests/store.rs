@@ -36,6 +36,12 @@ async fn only_committed_and_unexpired_records_are_seen() {
         for (key, expected) in [("a", Some("a")), ("old", None), ("dropped", None)] {
             assert_eq!(store.peek("space", key).await.unwrap().as_deref(), expected);
         }
+        let mut lapsed = store.begin("").await.unwrap();
+        lapsed.put("lapsed", "a", "", 1).await.unwrap();
+        lapsed.commit().await.unwrap();
+        for (space, expected) in [("space", true), ("lapsed", false), ("spac", false)] {
+            assert_eq!(store.has_any(space).await.unwrap(), expected);
+        }
 
         let mut change = store.begin("").await.unwrap();
         assert_eq!(change.list("space").await.unwrap(), [("a".into(), "a".into()), ("b".into(), "b".into())]);

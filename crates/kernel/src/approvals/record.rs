@@ -78,6 +78,8 @@ pub(crate) struct Stored {
     pub shown: ApprovalRequest,
     pub replay: Option<Replay>,
     pub kept: Option<Kept>,
+    /// The reservation that it was run under, if its caller had an idempotency key.
+    pub run_under: Option<String>,
 }
 
 /// What it takes to make the call again. Gates judge it afresh, and it must come to the same fingerprint.
@@ -163,8 +165,8 @@ impl Stored {
     }
 
     /// Whether any call to `tool`, of any tenant, has an approval or its result here.
-    pub async fn has_any(change: Change<'_>, tool: &str) -> Result<bool> {
-        Ok(change.count(&keys_of(tool)).await? > 0)
+    pub async fn has_any(state: &State, tool: &str) -> Result<bool> {
+        state.has_any(&keys_of(tool)).await
     }
 
     pub async fn all(change: Change<'_>) -> Result<Vec<Self>> {

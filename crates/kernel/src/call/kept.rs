@@ -17,6 +17,9 @@ use crate::approvals::Kept;
 use crate::tool::Tool;
 use crate::{Category, Error, Report, Result};
 
+/// With these a provider has done nothing, and may do it later.
+const TURNED_AWAY: [u16; 3] = [401, 403, 429];
+
 pub(super) struct Ending<'a> {
     pub is_of_read: bool,
     /// Whether it is certain that the provider saw nothing.
@@ -56,7 +59,7 @@ impl<'a> Ending<'a> {
         let is_refusal = || !matches!(body, Received::Bytes(bytes) if reports_own_fault(bytes));
         match status.as_u16() {
             200..300 => is_in_body && (self.is_of_read || (is_step && is_refusal())),
-            401 | 403 | 429 => true,
+            status if TURNED_AWAY.contains(&status) => true,
             400..500 => is_step || self.is_of_read,
             _ => self.is_of_read,
         }
@@ -97,6 +100,10 @@ impl<'a> Ending<'a> {
         let headers = headers.filter_map(|(name, value)| Some((name.to_string(), secrets.scrub(value.to_str().ok()?))));
         Kept::Reply { status: reply.status.as_u16(), headers: headers.collect(), body }
     }
+}
+
+pub(super) fn was_turned_away(kept: &Kept) -> bool {
+    matches!(kept, Kept::Reply { status, .. } if TURNED_AWAY.contains(status))
 }
 
 /// Slack's 5xx, which it sends as a 200. It documents that part of the operation may have succeeded.

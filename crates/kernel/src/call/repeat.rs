@@ -86,9 +86,13 @@ impl Reservation {
         }
     }
 
+    pub async fn is_made(&self, change: Change<'_>) -> Result<bool> {
+        Ok(change.get(KEYS, &self.key).await?.is_some())
+    }
+
     /// `false` if another call has made it first.
     pub async fn make(&self, change: Change<'_>) -> Result<bool> {
-        if change.get(KEYS, &self.key).await?.is_some() {
+        if self.is_made(change).await? {
             return Ok(false);
         }
         self.store(change, None).await?;
@@ -101,7 +105,7 @@ impl Reservation {
         if kept.is_some() { self.store(change, kept).await } else { forget(change, &self.key).await }
     }
 
-    async fn store(&self, change: Change<'_>, kept: Option<Kept>) -> Result<()> {
+    pub async fn store(&self, change: Change<'_>, kept: Option<Kept>) -> Result<()> {
         let until = change.now() + KEPT_FOR;
         Ok(change.write(KEYS, &self.key, &Used { fingerprint: self.fingerprint.clone(), kept }, until).await?)
     }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use swytchcode_postgres::Database;
-use swytchcode_state::{Fault, Sqlite, Store, Transaction};
+use swytchcode_state::{Fault, FaultKind, Sqlite, Store, Transaction};
 
 pub use self::migration::Migrated;
 use crate::project::Project;
@@ -85,13 +85,9 @@ impl States {
         Ok(host.map_or(state, |host| Arc::new(State(Place::Nowhere(host)))))
     }
 
-    /// The state, unless nothing was ever stored. It does not ask what host this is, since the addon passes a variable
-    /// that was once asked for with every later call.
-    pub fn existing(&self, project: &Project, env: &Env) -> Result<Option<Arc<State>>> {
-        Ok(Some(self.configured(project, env)?).filter(|state| !state.is_absent()))
-    }
-
-    fn configured(&self, project: &Project, env: &Env) -> Result<Arc<State>> {
+    /// Only for reading. It does not ask what host this is, since the addon passes a variable that was once asked for
+    /// with every later call.
+    pub fn configured(&self, project: &Project, env: &Env) -> Result<Arc<State>> {
         if let Some(database) = database(&project.root, env)? {
             return Ok(Arc::new(State(Place::Database(database))));
         }
@@ -126,6 +122,19 @@ impl State {
         match &self.0 {
             Place::Database(database) => Ok(database.peek(space, key).await?),
             _ => Ok(self.begin(None).await?.get(space, key).await?),
+        }
+    }
+
+    /// Whether a space has a record to be had. A file that is damaged or read-only has none, and stops no call that
+    /// could do without it. One that is only locked, like a database, may be serving other processes.
+    pub(crate) async fn has_any(&self, space: &str) -> Result<bool> {
+        match &self.0 {
+            Place::Database(database) => Ok(database.has_any(space).await?),
+            Place::Folder(folder, store) if !store.is_absent() => match store.has_any(space).await {
+                Err(cause) if cause.kind == FaultKind::Locked => Err(unusable(folder, &cause)),
+                found => Ok(found.unwrap_or_default()),
+            },
+            _ => Ok(false),
         }
     }
 

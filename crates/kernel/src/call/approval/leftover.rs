@@ -2,49 +2,49 @@
 //! variable has changed. Its caller was told to repeat it, so what it left in the queue must not make it happen twice.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use swytchcode_policy::ToolPolicies;
 
 use super::queue::has_ended;
 use super::{Consent, Found, denied};
-use crate::approvals::{Status, Stored};
+use crate::approvals::{Replay, Status, Stored};
 use crate::call::action::Action;
 use crate::call::trail::Trail;
 use crate::call::{Abort, Context, pause};
 use crate::tool::Callable;
 use crate::{Result, Risk, state};
 
-/// For each value of `SWYTCHCODE_STATE`, whether a tool had approvals in the queue when a snapshot first called it.
-#[derive(Default)]
-pub(crate) struct QueuedTools(Mutex<HashMap<String, HashMap<String, bool>>>);
+/// This process may never see an edit that is undone again, so an answer lasts less long than a person needs for that.
+const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(250);
 
-/// `false` for nearly every call, and then at no cost.
+/// The last look of each tool, for each value of `SWYTCHCODE_STATE`.
+#[derive(Default)]
+pub(crate) struct QueuedTools(Mutex<HashMap<String, HashMap<String, Look>>>);
+
+#[derive(Clone, Copy)]
+struct Look {
+    at: Instant,
+    found_any: bool,
+}
+
+/// Whether the queue holds some call to this tool. A busy tool seldom asks the state.
 pub(super) async fn may_exist(tool: &Callable, rules: &ToolPolicies, context: &Context<'_>) -> Result<bool> {
     if tool.access().risk == Risk::Read {
         return Ok(false);
     }
-    if (rules.has_history() || !rules.variables().is_empty()) && rules.may_ask_approval() {
-        return Ok(true);
+    let (looks, place) = (&context.project.queued_tools.0, state::variable(&context.call.env)?.unwrap_or_default());
+    // Without these, a call that was queued since the last look needs a person until an edit makes a new snapshot.
+    let varies = (rules.has_history() || !rules.variables().is_empty()) && rules.may_ask_approval();
+    let last = looks.lock().get(place).and_then(|tools| tools.get(tool.id())).copied();
+    if let Some(last) = last.filter(|last| !varies && last.at.elapsed() < LOOK_AGAIN_AFTER) {
+        return Ok(last.found_any);
     }
-    // Otherwise one snapshot always judges a call alike, so only what was queued before it counts.
-    let (known, place) = (&context.project.queued_tools.0, state::variable(&context.call.env)?.unwrap_or_default());
-    if let Some(&is_queued) = known.lock().get(place).and_then(|tools| tools.get(tool.id())) {
-        return Ok(is_queued);
-    }
-    let is_queued = match context.kernel.states.existing(context.files, &context.call.env)? {
-        None => false,
-        Some(state) => {
-            let look = async { Stored::has_any(&mut *state.begin(context.tenant()).await?, tool.id()).await };
-            match Box::pin(look).await {
-                // A state that is damaged or read-only runs no approval either, and this call does not depend on it.
-                Err(fault) if !fault.report().retryable => return Ok(false),
-                found => found?,
-            }
-        }
-    };
-    known.lock().entry(place.to_owned()).or_default().insert(tool.id().to_owned(), is_queued);
-    Ok(is_queued)
+    let (at, state) = (Instant::now(), context.kernel.states.configured(context.files, &context.call.env)?);
+    let found_any = Box::pin(Stored::has_any(&state, tool.id())).await?;
+    looks.lock().entry(place.to_owned()).or_default().insert(tool.id().to_owned(), Look { at, found_any });
+    Ok(found_any)
 }
 
 /// Goes by what the queue holds of this call. `None` where the call is free to go.
@@ -64,7 +64,8 @@ pub(super) async fn settle(
         return Ok(None);
     }
     let mut change = state.begin(context.tenant()).await?;
-    let Some(stored) = Stored::find(&mut *change, &key).await? else { return Ok(None) };
+    let stored = Stored::find(&mut *change, &key).await?;
+    let Some(stored) = stored.filter(|stored| !is_of_another_run(stored, action, context)) else { return Ok(None) };
     let found = match stored.shown.status {
         _ if has_ended(&stored, &mut *change).await? => Some(Found::Kept(stored.clone())),
         Status::Denied => return Err(denied(&stored.shown, trail)),
@@ -80,4 +81,12 @@ pub(super) async fn settle(
     stored.close(&mut *change).await?;
     change.commit().await?;
     Ok(found)
+}
+
+/// A run that goes on has the fingerprint of every new call with its arguments, whose approval is not its own.
+fn is_of_another_run(stored: &Stored, action: &Action, context: &Context<'_>) -> bool {
+    let options = &context.call.options;
+    let names_this_run =
+        |replay: &Replay| replay.idempotency_key == options.idempotency_key && replay.run == options.resume_run;
+    matches!(action, Action::Perform(plan) if plan.is_resumed) && !stored.replay.as_ref().is_some_and(names_this_run)
 }

@@ -119,8 +119,7 @@ pub(super) async fn check(
         return Err(refusal);
     }
     trail.note_verdict(&verdict);
-    let mut need = Need::of(verdict, tool);
-    let covered = need.take_if(|need| is_covered(need, &action, context, trail));
+    let need = Need::of(verdict, tool).filter(|need| !is_covered(need, &action, context, trail));
     trail.step("approval", || match &need {
         Some(need) => format!("a person is needed, by the rule {}: {}", need.rule, need.reason),
         None => "none is needed".to_owned(),
@@ -135,14 +134,17 @@ pub(super) async fn check(
     let is_run = matches!(options.approval, ApprovalMode::Run(_));
     let found = if need.is_some() || options.resume.is_some() || is_run {
         Box::pin(obtain(need, given, &action, tool, context, trail, abort)).await?
-    } else if covered.is_none() && leftover::may_exist(tool, &rules, context).await? {
+    } else if leftover::may_exist(tool, &rules, context).await? {
         Box::pin(leftover::settle(&action, tool, context, trail, abort)).await?
     } else {
         None
     };
     let consent = match found {
         None => None,
-        Some(Found::Consent(consent)) => Some(Box::new(consent)),
+        Some(Found::Consent(mut consent)) => {
+            consent.approval.run_under = reservation.as_ref().map(|own| own.key.clone());
+            Some(Box::new(consent))
+        }
         Some(Found::Kept(done)) => {
             trail.note_approval(&done.shown);
             return Box::pin(kept::answer(done.kept, action, context, trail)).await.map(Next::Answer);
@@ -169,11 +171,12 @@ async fn earlier(
     trail: &mut Trail<'_>,
     abort: Abort<'_>,
 ) -> Result<Option<Earlier>> {
-    if may_be_queued && let Some(done) = queue::take_result(action, tool, context).await? {
+    let reservation = Reservation::of(action, tool, context)?;
+    if may_be_queued && let Some(done) = queue::take_result(action, reservation.as_ref(), tool, context).await? {
         trail.note_approval(&done.shown);
         return Ok(Some(Earlier::Ended(done.kept)));
     }
-    match Reservation::of(action, tool, context)? {
+    match reservation {
         Some(own) => own.look_up(tool.access().risk == Risk::Read, context, abort).await.map(Some),
         None => Ok(None),
     }
@@ -246,7 +249,7 @@ impl Need {
             (Some(step), replay) => Some(replay.of_step(&step.workflow, &step.run)),
             (None, replay) => Some(replay).filter(|_| !holds_secret),
         };
-        Ok(Stored { key, fingerprint, shown, replay, kept: None })
+        Ok(Stored { key, fingerprint, shown, replay, kept: None, run_under: None })
     }
 
     fn required(&self, request: &ApprovalRequest) -> Error {

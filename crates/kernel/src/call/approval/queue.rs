@@ -1,18 +1,19 @@
 //! Approvals that are kept under the request that they cover, so that the same call finds its own.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
 use super::{Consent, Found, Need, ask_host, denied, expired};
 use crate::approvals::{Status, Stored};
 use crate::call::action::Action;
 use crate::call::clearance::aborted_unsent;
+use crate::call::repeat::Reservation;
 use crate::call::trail::Trail;
-use crate::call::{Abort, ApprovalMode, Context};
+use crate::call::{Abort, ApprovalMode, Context, kept};
 use crate::state::Change;
 use crate::tool::Callable;
-use crate::{Category, Error, Result, lease};
+use crate::{Category, Error, Result, Risk, lease};
 
 const POLL_EVERY: Duration = Duration::from_millis(100);
 
@@ -26,7 +27,7 @@ pub(super) async fn obtain(
 ) -> Result<Found> {
     let (state, options) = (context.state()?, &context.call.options);
     let mut may_ask = options.approval == ApprovalMode::Ask;
-    let deadline = options.timeout_ms.and_then(|limit| Instant::now().checked_add(Duration::from_millis(limit)));
+    let deadline = options.timeout_ms.and_then(|limit| context.call.made_at.checked_add(Duration::from_millis(limit)));
     let mut awaited: Option<Stored> = None;
     loop {
         // Asking inline needs no state, so it also works where nothing can be written.
@@ -41,6 +42,8 @@ pub(super) async fn obtain(
                     return Ok(change.commit().await.map(|()| Found::Kept(found.clone()))?);
                 }
                 (None, Some(awaited)) if awaited.shown.has_expired() => return Err(expired(&awaited.shown)),
+                // Another call has spent or withdrawn it.
+                (None, Some(_)) => return Ok(Found::Again),
                 (None, _) if !may_ask => stored.insert(draft.clone()).add(&mut *change).await?,
                 _ => {}
             }
@@ -108,7 +111,13 @@ pub(super) async fn has_ended(stored: &Stored, change: Change<'_>) -> Result<boo
     })
 }
 
-pub(super) async fn take_result(action: &Action, tool: &Callable, context: &Context<'_>) -> Result<Option<Stored>> {
+/// What came of running this call in its caller's place, unless the call's key has a result of its own.
+pub(super) async fn take_result(
+    action: &Action,
+    reservation: Option<&Reservation>,
+    tool: &Callable,
+    context: &Context<'_>,
+) -> Result<Option<Stored>> {
     if matches!(context.call.options.approval, ApprovalMode::Run(_)) || context.call.options.pause.is_some() {
         return Ok(None);
     }
@@ -119,6 +128,16 @@ pub(super) async fn take_result(action: &Action, tool: &Callable, context: &Cont
     let Some(stored) = stored.filter(|stored| stored.fingerprint == fingerprint) else { return Ok(None) };
     if !has_ended(&stored, &mut *change).await? {
         return Ok(None);
+    }
+    if let Some(own) = reservation.filter(|own| stored.run_under.as_ref() != Some(&own.key)) {
+        if own.is_made(&mut *change).await? {
+            return Ok(None);
+        }
+        // A retry under this key must get the same. A step's run keeps its result by itself.
+        let may_be_resent = tool.access().risk == Risk::Read || stored.kept.as_ref().is_some_and(kept::was_turned_away);
+        if !may_be_resent && context.call.options.step.is_none() {
+            own.store(&mut *change, stored.kept.clone()).await?;
+        }
     }
     stored.clone().close(&mut *change).await?;
     change.commit().await?;
