@@ -38,6 +38,7 @@ pub use error::{Category, Error, Report, Result};
 pub use function::{FunctionDefinition, NewTool, Scaffolded};
 pub use model::{Fields, Offer, OfferRequest, Selector};
 pub use project::{Approval, IntegrationId, Mode, Risk, WORKFLOWS, WREKENFILE, announce_mock, variable_name};
+pub use secrets::has_scheme;
 pub use state::{Migrated, State};
 pub use task::Task;
 pub use text::{NOT_TEXT, decode, did_you_mean, escape_controls, quoted, words};

@@ -52,6 +52,11 @@ pub(crate) fn is_secret_parameter(name: &str) -> bool {
         || joined.strip_suffix("token").map_or_else(|| looks_secret(name), opens_access)
 }
 
+/// Whether `value` starts as the value of an `Authorization` header does, with a scheme and a space.
+pub fn has_scheme(value: &str) -> bool {
+    value.split_once(' ').is_some_and(|(word, _)| ["bearer", "basic", "token"].contains(&&*word.to_lowercase()))
+}
+
 /// Adds every string and key in `value` to `texts`.
 pub(crate) fn gather_texts<'a>(value: &'a Json, texts: &mut Vec<&'a str>) {
     match value {

@@ -167,8 +167,8 @@ async fn perform(
 
 /// A short wait for another process, which `why` names. It ends the call if the caller gives up or its time is up.
 async fn pause(context: &Context<'_>, why: &str, abort: Abort<'_>) -> Result<()> {
-    let (call, next_step) = (context.call, "This call sent nothing. Repeat it to get that one's result.");
-    if call.options.timeout_ms.is_some_and(|limit| call.made_at.elapsed() >= Duration::from_millis(limit)) {
+    let next_step = "This call sent nothing. Repeat it to get that one's result.";
+    if context.has_waited_enough() {
         return Err(Error::new(Category::Network, format!("timed out: {why}"), next_step).retryable(true));
     }
     tokio::select! {
@@ -180,6 +180,10 @@ async fn pause(context: &Context<'_>, why: &str, abort: Abort<'_>) -> Result<()>
 impl Context<'_> {
     fn state(&self) -> Result<Arc<State>> {
         self.kernel.states.of(self.files, &self.call.env)
+    }
+
+    fn has_waited_enough(&self) -> bool {
+        self.call.options.timeout_ms.is_some_and(|limit| self.call.made_at.elapsed() >= Duration::from_millis(limit))
     }
 
     fn tenant(&self) -> Option<&str> {

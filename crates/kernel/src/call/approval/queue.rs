@@ -1,6 +1,6 @@
 //! Approvals that are kept under the request that they cover, so that the same call finds its own.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tokio::time::sleep;
 
@@ -27,7 +27,6 @@ pub(super) async fn obtain(
 ) -> Result<Found> {
     let (state, options) = (context.state()?, &context.call.options);
     let mut may_ask = options.approval == ApprovalMode::Ask;
-    let deadline = options.timeout_ms.and_then(|limit| context.call.made_at.checked_add(Duration::from_millis(limit)));
     let mut awaited: Option<Stored> = None;
     loop {
         // Asking inline needs no state, so it also works where nothing can be written.
@@ -76,7 +75,7 @@ pub(super) async fn obtain(
         };
         trail.note_approval(&stored.shown);
         let waits = options.approval == ApprovalMode::Wait || stored.shown.status == Status::Running;
-        if !waits || deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+        if !waits || context.has_waited_enough() {
             return Err(need.required(&stored.shown));
         }
         if awaited.as_ref().is_none_or(|awaited| awaited.shown.id != stored.shown.id) {

@@ -50,8 +50,7 @@ pub fn put(request: &mut Request, place: &Place, key: &str, tool: &Tool) -> Opti
 
 fn spell(place: &Place, key: &str) -> String {
     // People paste the whole header value as often as the key.
-    let has_scheme =
-        key.split_once(' ').is_some_and(|(word, _)| ["bearer", "basic", "token"].contains(&&*word.to_lowercase()));
+    let has_scheme = crate::has_scheme(key);
     match place.scheme {
         CredentialScheme::Bearer if !has_scheme => format!("Bearer {key}"),
         CredentialScheme::Basic if !has_scheme => {

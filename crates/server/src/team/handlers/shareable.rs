@@ -1,7 +1,7 @@
 //! What of a manifest's entry may leave the server. A key that is not named here stays.
 
 use serde_json::{Map, Value};
-use swytchcode_kernel::looks_secret;
+use swytchcode_kernel::{has_scheme, looks_secret};
 use url::Url;
 
 const AS_THEY_ARE: [&str; 10] = [
@@ -19,8 +19,6 @@ const AS_THEY_ARE: [&str; 10] = [
 const ENDPOINTS: [&str; 2] = ["production_endpoint", "sandbox_endpoint"];
 /// A header that is left out costs an edit, and one that leaks costs a key, so this errs further than `looks_secret`.
 const SUSPECT: [&str; 8] = ["auth", "key", "token", "secret", "pass", "sign", "session", "credential"];
-/// What starts a credential, whatever its header is called.
-const SCHEMES: [&str; 3] = ["bearer", "basic", "token"];
 
 pub fn manifest(entry: &Map<String, Value>) -> Map<String, Value> {
     let shared = |key: &str, value: &Value| match key {
@@ -56,12 +54,8 @@ fn headers(all: &Map<String, Value>, auth: Option<&Value>) -> Map<String, Value>
     };
     let is_suspect = |name: &str| SUSPECT.iter().any(|word| name.to_lowercase().contains(word));
     let plain = all.iter().filter(|(name, _)| !looks_secret(name) && !is_suspect(name) && !takes_key(name));
-    let plain = plain.filter(|(_, value)| !value.as_str().is_some_and(has_scheme));
+    let plain = plain.filter(|(_, value)| !value.as_str().is_some_and(|text| has_scheme(text.trim())));
     plain.filter_map(|(name, value)| Some((name.clone(), without_secrets(value)?))).collect()
-}
-
-fn has_scheme(text: &str) -> bool {
-    text.trim().split_once(' ').is_some_and(|(first, _)| SCHEMES.iter().any(|own| own.eq_ignore_ascii_case(first)))
 }
 
 fn without_secrets(value: &Value) -> Option<Value> {
