@@ -72,9 +72,7 @@ pub trait Store: Send + Sync {
     }
 
     /// Whether a space had a record at the last commit. A store may answer as it does [`Store::peek`].
-    async fn has_any(&self, space: &str) -> Result<bool> {
-        Ok(self.begin("").await?.count(space).await? > 0)
-    }
+    async fn has_any(&self, space: &str) -> Result<bool>;
 
     /// Whether nothing was ever stored, where that can be told without creating the store.
     fn is_absent(&self) -> bool;

@@ -47,6 +47,22 @@ impl Sqlite {
         Self { is_synced: true, ..Self::new(path) }
     }
 
+    async fn lock(&self) -> Result<Locked> {
+        let mut slot = self.open.clone().lock_owned().await;
+        let (began, mut attempts) = (Instant::now(), 0);
+        while !self.try_begin(&mut slot)? {
+            if began.elapsed() > LOCK_PATIENCE {
+                return Err(Fault { kind: FaultKind::Locked, cause: "another process keeps it locked".into() });
+            }
+            attempts += 1;
+            match attempts {
+                ..10 => std::thread::yield_now(),
+                _ => tokio::time::sleep(Duration::from_millis(1)).await,
+            }
+        }
+        Ok(Locked { slot, now: now() })
+    }
+
     /// `false` if another process has the lock.
     fn try_begin(&self, slot: &mut Option<Open>) -> Result<bool> {
         // A file that was deleted or replaced would keep this process apart from all that came later.
@@ -95,19 +111,13 @@ impl Sqlite {
 #[async_trait]
 impl Store for Sqlite {
     async fn begin(&self, _scope: &str) -> Result<Box<dyn Transaction>> {
-        let mut slot = self.open.clone().lock_owned().await;
-        let (began, mut attempts) = (Instant::now(), 0);
-        while !self.try_begin(&mut slot)? {
-            if began.elapsed() > LOCK_PATIENCE {
-                return Err(Fault { kind: FaultKind::Locked, cause: "another process keeps it locked".into() });
-            }
-            attempts += 1;
-            match attempts {
-                ..10 => std::thread::yield_now(),
-                _ => tokio::time::sleep(Duration::from_millis(1)).await,
-            }
-        }
-        Ok(Box::new(Locked { slot, now: now() }))
+        Ok(Box::new(self.lock().await?))
+    }
+
+    async fn has_any(&self, space: &str) -> Result<bool> {
+        let mut locked = self.lock().await?;
+        let now = locked.now;
+        Ok(locked.statement("SELECT 1 FROM records WHERE space = ? AND expires_at > ?")?.exists(params![space, now])?)
     }
 
     fn is_absent(&self) -> bool {

@@ -1,5 +1,5 @@
 //! A project's state: the history of its limits, its approvals, idempotency keys and workflow runs. It is a SQLite file,
-//! or a schema in PostgreSQL. Only the calls that need it open it.
+//! or a schema in PostgreSQL. It is opened when a call first reads or changes it.
 
 mod migration;
 mod serverless;

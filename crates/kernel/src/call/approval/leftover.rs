@@ -34,17 +34,24 @@ pub(super) async fn may_exist(tool: &Callable, rules: &ToolPolicies, context: &C
     if tool.access().risk == Risk::Read {
         return Ok(false);
     }
-    let (looks, place) = (&context.project.queued_tools.0, state::variable(&context.call.env)?.unwrap_or_default());
     // Without these, a call that was queued since the last look needs a person until an edit makes a new snapshot.
-    let varies = (rules.has_history() || !rules.variables().is_empty()) && rules.may_ask_approval();
+    if (rules.has_history() || !rules.variables().is_empty()) && rules.may_ask_approval() {
+        return Box::pin(look(tool, context)).await;
+    }
+    let (looks, place) = (&context.project.queued_tools.0, state::variable(&context.call.env)?.unwrap_or_default());
     let last = looks.lock().get(place).and_then(|tools| tools.get(tool.id())).copied();
-    if let Some(last) = last.filter(|last| !varies && last.at.elapsed() < LOOK_AGAIN_AFTER) {
+    if let Some(last) = last.filter(|last| last.at.elapsed() < LOOK_AGAIN_AFTER) {
         return Ok(last.found_any);
     }
-    let (at, state) = (Instant::now(), context.kernel.states.configured(context.files, &context.call.env)?);
-    let found_any = Box::pin(Stored::has_any(&state, tool.id())).await?;
+    let at = Instant::now();
+    let found_any = Box::pin(look(tool, context)).await?;
     looks.lock().entry(place.to_owned()).or_default().insert(tool.id().to_owned(), Look { at, found_any });
     Ok(found_any)
+}
+
+async fn look(tool: &Callable, context: &Context<'_>) -> Result<bool> {
+    let state = context.kernel.states.configured(context.files, &context.call.env)?;
+    Stored::has_any(&state, tool.id()).await
 }
 
 /// Goes by what the queue holds of this call. `None` where the call is free to go.
