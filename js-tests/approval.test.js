@@ -8,7 +8,7 @@ import { DATABASE, KEY, shop } from "./support/project.js";
 import { race, until } from "./support/racers.js";
 import { hang, reply } from "./support/server.js";
 import { entry, env, POLICIES, policies, steps } from "./support/setup.js";
-import { SURFACES, swy, swyError, swyJson, TRANSPORTS } from "./support/surfaces.js";
+import { queued, SURFACES, swy, swyError, swyJson, TRANSPORTS } from "./support/surfaces.js";
 import { needsTerminal, onTerminal } from "./support/terminal.js";
 
 const ID = "shop.order.create";
@@ -26,11 +26,7 @@ async function guarded(t, respond, id = ID) {
   const { project, api } = await shop(t, respond);
   entry(id, { approval: "humanOnly", risk: "funds" })(project);
   const { approvals } = new Swytchcode(undefined, project.options);
-  const queue = (args = TEA, options = {}) =>
-    exec(id, args, { ...project.options, ...options }).then(
-      assert.fail,
-      (error) => error.details.approvalId ?? assert.fail(error),
-    );
+  const queue = (args = TEA, options = {}) => queued(exec(id, args, { ...project.options, ...options }));
   return { project, api, approvals, queue };
 }
 
@@ -299,33 +295,35 @@ for (const [why, [hold, release]] of Object.entries(RELEASES)) {
       assert.deepEqual([(await running).data, (await repeated).data, api.hits.length], [{ id: 7 }, { id: 7 }, 1]);
     });
 
-    test("leaves the queue when it is sent, and no other call does", async (t) => {
-      const { project, api, approvals, id, repeat } = await held(t);
-      release(project);
-      await exec(ID, { body: { item: "gin", quantity: 1 } }, project.options);
-      await repeat({ dryRun: true });
-      assert.equal((await approvals.list()).length, 1);
-      await repeat();
-      await assert.rejects(approvals.approve(id), category("not_found"));
-      assert.deepEqual([api.hits.length, await approvals.list()], [2, []]);
-    });
+    for (const [surface, call] of Object.entries(SURFACES)) {
+      test(`leaves the queue when it is sent, and no other call does, through the ${surface}`, async (t) => {
+        const { project, api, approvals, id } = await held(t);
+        release(project);
+        await call(project, ID, { body: { item: "gin", quantity: 1 } });
+        assert.ok((await call(project, ID, TEA, { dryRun: true })).value);
+        assert.equal((await approvals.list()).length, 1);
+        assert.equal((await call(project, ID, TEA)).value.ok, true);
+        await assert.rejects(approvals.approve(id), category("not_found"));
+        assert.deepEqual([api.hits.length, await approvals.list()], [2, []]);
+      });
 
-    test("spends a yes that it was given", async (t) => {
-      const { project, api, approvals, id, repeat } = await held(t);
-      await approvals.approve(id, { approver: "ada" });
-      release(project);
-      await repeat();
-      await assert.rejects(approvals.run(id), category("not_found"));
-      assert.deepEqual([api.hits.length, project.audit.at(-1).approver], [1, "ada"]);
-    });
+      test(`spends a yes that it was given, through the ${surface}`, async (t) => {
+        const { project, api, approvals, id } = await held(t);
+        await approvals.approve(id, { approver: "ada" });
+        release(project);
+        assert.equal((await call(project, ID, TEA)).value.ok, true);
+        await assert.rejects(approvals.run(id), category("not_found"));
+        assert.deepEqual([api.hits.length, project.audit.at(-1).approver], [1, "ada"]);
+      });
 
-    test("stays denied", async (t) => {
-      const { project, api, approvals, id, repeat } = await held(t);
-      await approvals.deny(id);
-      release(project);
-      await assert.rejects(repeat(), /a person denied/);
-      assert.equal(api.hits.length, 0);
-    });
+      test(`stays denied, through the ${surface}`, async (t) => {
+        const { project, api, approvals, id } = await held(t);
+        await approvals.deny(id);
+        release(project);
+        assert.match((await call(project, ID, TEA)).error.error, /a person denied/);
+        assert.equal(api.hits.length, 0);
+      });
+    }
   });
 }
 

@@ -7,7 +7,7 @@ import { BUNDLE, filesOf, KEY, projectWith, SHOP, shop, ZOO } from "./support/pr
 import { caller, race } from "./support/racers.js";
 import { hang, reply } from "./support/server.js";
 import { env, file, manifest, policies, tooling } from "./support/setup.js";
-import { SURFACES, swy, swyError, swyJson } from "./support/surfaces.js";
+import { queued, SURFACES, swy, swyError, swyJson } from "./support/surfaces.js";
 
 const ID = "shop.checkout";
 const STEPS = [
@@ -230,7 +230,7 @@ test("humanOnly steps are asked about once, before step 0", async (t) => {
 
 test("an approved workflow can be run in its caller's place", async (t) => {
   const { api, call, approvals } = await checkout(t, answers(), humanOnly);
-  const id = await call().catch((error) => error.details.approvalId);
+  const id = await queued(call());
   await approvals.approve(id);
   assert.deepEqual(await approvals.run(id), await call());
   await assert.rejects(call(), /approval apr_\w+ is required/);
@@ -468,8 +468,6 @@ describe("add workflow", () => {
     );
   });
 });
-
-const queued = (call) => call.then(assert.fail, (error) => error.details.approvalId ?? assert.fail(error));
 
 test("a queued workflow that needs nobody any more spends its approval", async (t) => {
   const { project, api, call, approvals } = await checkout(t, answers(), humanOnly);

@@ -38,6 +38,9 @@ export async function swyError(project, args, options) {
   return { code, ...JSON.parse(stderr) };
 }
 
+/** The id of the approval that a JavaScript call must be waiting for. */
+export const queued = (call) => call.then(assert.fail, (error) => error.details.approvalId ?? assert.fail(error));
+
 /** The options that send a JavaScript call through each transport. */
 export const TRANSPORTS = {
   addon: ({ cwd, env }) => ({ cwd, env, transport: "addon" }),
